@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := dev
+MONTAGE := ../shared/data/wfformat/montage-chameleon-2mass-04d-001.json
+SERVERS := ../shared/data/four-relay.toml
+
+.PHONY: demo test
+
+# The recorded Montage run where the public data lies beside the checkout, else the bundled example.
+demo: .venv/.installed
+	$(BIN)/edgewise plan $(if $(wildcard $(MONTAGE)),$(MONTAGE) --servers $(SERVERS))
+
+test: .venv/.installed-extras
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.installed-extras: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	touch $@ .venv/.installed

@@ -1,0 +1,46 @@
+"""What Edgewise raises, and the helpers that make a message name the place and the fix."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class EdgewiseError(Exception):
+    """The base of every error that is the user's to act on."""
+
+
+class InputError(EdgewiseError, ValueError):
+    """Bad input. The command line exits with 2."""
+
+
+class InfeasibleError(EdgewiseError):
+    """A sound question whose answer is no. The command line exits with 1."""
+
+
+class InputWarning(UserWarning):
+    """Input that was read, but not quite as it was written."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place`, such as a file or an option, before the message of an `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        if place is None:
+            raise
+        raise InputError(f"{place}: {error}") from None
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """A sentence that offers the known word nearest to `word`, or else lists the choices."""
+    choices = {choice.lower(): choice for choice in known}
+    if nearest := difflib.get_close_matches(str(word).lower()[:100], choices, n=1):
+        return f'Did you mean "{choices[nearest[0]]}"?'
+    return f"Use one of: {listed(list(choices.values()), 16)}."
+
+
+def listed(words: list[str], most: int = 6) -> str:
+    """The first few `words`, and how many are left out."""
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest

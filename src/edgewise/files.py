@@ -1,0 +1,57 @@
+"""Reading and writing the user's files, with errors that name the cause."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from edgewise.errors import InputError
+
+AnyPath = str | os.PathLike[str]
+
+
+def read_bytes(path: AnyPath) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: AnyPath) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"byte {error.start} is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def read_json(path: AnyPath) -> Any:
+    text = read_text(path)
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        fix = "The file seems empty or cut off: save or download it again." if cut_off else "Correct the JSON there."
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise InputError(f"line {error.lineno}, column {error.colno}: not valid JSON ({cause}). {fix}") from None
+    except (RecursionError, ValueError):
+        raise InputError("the JSON nests too deeply, or holds a number too long to read.") from None
+
+
+def write_file(path: AnyPath, content: str | bytes) -> None:
+    """Write the whole file or leave it as it was."""
+    target = Path(os.path.realpath(path))
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # A device or a pipe must not be replaced by a file.
+            Path(path).write_bytes(data)
+            return
+        partial = target.with_name(f".edgewise-{os.getpid()}.partial")
+        try:
+            partial.write_bytes(data)
+            if target.exists():
+                partial.chmod(target.stat().st_mode)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}. Choose another path.") from None

@@ -1,0 +1,10 @@
+"""How long work tells its caller where it stands."""
+
+from collections.abc import Callable
+
+Progress = Callable[[float, str], None]
+"""Called now and then with the fraction done, from 0 to 1, and a few words on the best answer so far."""
+
+
+def silent(fraction: float, status: str) -> None:
+    """The `Progress` that shows nothing."""

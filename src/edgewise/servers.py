@@ -1,0 +1,170 @@
+"""The servers file: what each server can sell and at what cost, how they are joined, and who is buying."""
+
+import tomllib
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationInfo, model_validator
+
+from edgewise.errors import InputError, located, suggestion
+from edgewise.files import AnyPath, read_text
+from edgewise.units import LARGEST, RATE, SPEED, TIME, Dimension
+from edgewise.validation import explained, validate
+
+AUTO = "auto"
+_FROM_FILE = object()
+
+
+def _quantity(dimension: Dimension, **allowed: bool) -> BeforeValidator:
+    def parse(value: object, info: ValidationInfo) -> float:
+        return dimension.parse(value, bare=info.context is not _FROM_FILE, **allowed)
+
+    return BeforeValidator(parse)
+
+
+def _cost(value: object) -> object:
+    if isinstance(value, int | float) and not 1 / LARGEST**2 <= value <= LARGEST:
+        raise InputError(
+            f"{value} is not a cost that a market can price: it must be above 0 and finite. "
+            "For servers that you own, leave it out and use `schedule`."
+        )
+    return value
+
+
+_Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+_Cost = Annotated[float, BeforeValidator(_cost), Field(ge=1 / LARGEST**2, le=LARGEST)]
+_Positive = Annotated[float, Field(gt=0, le=LARGEST, allow_inf_nan=False)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def __init__(self, /, **keys: Any) -> None:
+        with explained(type(self)):
+            super().__init__(**keys)
+
+    # Pydantic must build nested tables by itself, so that their errors keep their place in the file.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some keys changed, checked like a new one."""
+        # Quantities go back to text: a rate as low as 8 bit/s would be refused as a bare number.
+        units = {"compute": "Hz", "bandwidth": "bit/s"}
+        kept = {key: f"{value!r} {units[key]}" if key in units and value and value < LARGEST else value for key, value in self}
+        return type(self)(**kept | changes)
+
+
+class Server(_Table):
+    """One edge server. In code, a quantity is text with a unit or a number of Hz or bit/s."""
+
+    name: _Name
+    compute: Annotated[float, _quantity(SPEED, unlimited=True, zero=True)]
+    """The most that it can sell, per core."""
+    bandwidth: Annotated[float, _quantity(RATE, unlimited=True, zero=True)]
+    cores: int = Field(default=1, ge=1, le=1_000_000)
+    cycle_factor: _Positive = 1.0
+    """Its cycles per cycle of the workflow (eta_m / eta)."""
+    energy_price: _Cost = 5e-6
+    """Per joule (alpha)."""
+    capacitance: _Cost = 1e-27
+    """A cycle at speed f takes `capacitance * f**2` joules (kappa)."""
+    bandwidth_price: _Cost = 5e-4
+    """Per Mbit/s (beta)."""
+
+
+class Link(_Table):
+    """The rate and latency between two servers of a mesh, both ways."""
+
+    between: tuple[_Name, _Name]
+    bandwidth: Annotated[float, _quantity(RATE, unlimited=True)] | None = None
+    """Without it, the pair keeps the lower of its two bandwidths."""
+    latency: Annotated[float, _quantity(TIME, zero=True)] = 0.0
+
+
+class User(_Table):
+    """The buyer."""
+
+    compute: Annotated[float, _quantity(SPEED)] = 1e9
+    """The user's own device, for the all-local baseline."""
+    preference: float = Field(default=0.5, ge=0, le=1, allow_inf_nan=False)
+    """The weight of compute against bandwidth (delta)."""
+    value: _Positive = 1.0
+    """Money per unit of satisfaction."""
+    budget: Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False)] | None = None
+    """The most that both offers may add up to (R_max)."""
+
+
+class Servers(_Table):
+    """The servers, their network and the user: all of a servers file."""
+
+    servers: tuple[Server, ...]
+    network: Literal["relay", "mesh"] | None = None
+    proxy: _Name | None = None
+    """The server that the user talks to: the first by default, or "auto" to try each."""
+    data: Literal["proxy", "everywhere"] = "proxy"
+    """In a mesh, where inputs start and results end."""
+    cost_basis: Literal["share", "mean-task"] = "share"
+    user: User = Field(default_factory=User)
+    links: tuple[Link, ...] = ()
+    _path: str | None = PrivateAttr(default=None)
+
+    def __init__(self, /, servers: Sequence[Server] = (), **keys: Any) -> None:
+        super().__init__(servers=servers, **keys)
+
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    @property
+    def names(self) -> list[str]:
+        return [server.name for server in self.servers]
+
+    @property
+    def path(self) -> str | None:
+        """The file that these were read from, for messages."""
+        return self._path
+
+    def required_network(self) -> Literal["relay", "mesh"]:
+        """The network model, which pricing can do without and scheduling cannot."""
+        with located(self.path):
+            if self.network is None:
+                raise InputError('network: scheduling needs this key. Write network = "relay" or "mesh" at the top.')
+        return self.network
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if not self.servers:
+            raise InputError("servers: there are none. Add a [[servers]] table with a name, compute and bandwidth.")
+        names: dict[str, int] = {}
+        for index, name in enumerate(self.names):
+            if names.setdefault(name, index) != index:
+                raise InputError(f'servers[{index}].name: servers[{names[name]}] is also "{name}". Rename one.')
+        if self.proxy not in (None, AUTO, *names):
+            raise InputError(f'proxy: no server is named "{self.proxy}". {suggestion(self.proxy, [*names, AUTO])}')
+        pairs: dict[frozenset[str], int] = {}
+        for index, link in enumerate(self.links):
+            place = f"links[{index}].between"
+            for name in link.between:
+                if name not in names:
+                    raise InputError(f'{place}: no server is named "{name}". {suggestion(name, names)}')
+            if link.between[0] == link.between[1]:
+                raise InputError(f"{place}: it joins a server to itself. Name two servers.")
+            if (first := pairs.setdefault(frozenset(link.between), index)) != index:
+                raise InputError(f"{place}: links[{first}] already joins this pair, both ways. Keep one.")
+        if self.network == "relay" and (self.links or self.data != "proxy"):
+            key = "links" if self.links else "data"
+            raise InputError(f'{key}: in a relay all passes through the proxy. Remove it, or write network = "mesh".')
+        return self
+
+
+def read_servers(path: AnyPath) -> Servers:
+    """Read a servers file (TOML)."""
+    with located(path):
+        text = read_text(path)
+        try:
+            document = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f'not valid TOML: {error}. Check that the file is whole, and that text such as "4 GHz" is in quotes.'
+            ) from None
+        servers: Servers = validate(Servers, document, _FROM_FILE)
+    servers._path = str(path)
+    return servers

@@ -1,0 +1,124 @@
+"""Quantities at the boundary. Inside Edgewise everything is seconds, Hz, bit/s and bytes.
+
+The units are a short table because general parsers guess: they read `Mb` as megabarn, `mbps` as millibits a second,
+and `1,5 GHz` as 15 GHz.
+"""
+
+import math
+import re
+from collections.abc import Callable
+from numbers import Real
+from typing import NamedTuple
+
+from edgewise.errors import InputError
+
+LARGEST = 1e30
+"""No quantity may pass this, so that sums and products of quantities stay finite."""
+
+_QUANTITY = re.compile(r"([-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d.,]*)")
+_PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+_BINARY_PREFIXES = {"ki": 2.0**10, "mi": 2.0**20, "gi": 2.0**30, "ti": 2.0**40}
+_RATE = re.compile(r"([kmgt]i?|)(bits?|bytes?|b)(/s|/sec|ps)", re.IGNORECASE)
+_SECONDS = {
+    **dict.fromkeys(["ns"], 1e-9),
+    **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s"], 1e-6),
+    **dict.fromkeys(["ms", "msec", "millisecond", "milliseconds"], 1e-3),
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["min", "mins", "minute", "minutes"], 60.0),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600.0),
+    **dict.fromkeys(["d", "day", "days"], 86400.0),
+}
+
+
+def _hertz(unit: str) -> float | None:
+    return _PREFIXES.get(unit[:-2].lower()) if unit.lower().endswith("hz") else None
+
+
+def _bits_per_second(unit: str) -> float | None:
+    if not (match := _RATE.fullmatch(unit)):
+        return None
+    prefix, word, _ = match.groups()
+    if unit == "BPS" or (prefix and (unit.isupper() or (unit.islower() and unit.endswith("b/s"))) and len(word) == 1):
+        upper = prefix.upper()
+        raise InputError(f'"{unit}" could mean bits or bytes. Write "{upper}bit/s" or "{upper}B/s".')
+    bits = 8 if word == "B" or word.lower().startswith("byte") else 1
+    return bits * (_PREFIXES | _BINARY_PREFIXES)[prefix.lower()]
+
+
+class Dimension(NamedTuple):
+    """A kind of quantity, and how its units are read."""
+
+    noun: str
+    usual_unit: str
+    scale_of: Callable[[str], float | None]
+    least_bare: float
+    """A bare number from code is in base units. One below this has surely lost its prefix, as in `compute=4`."""
+
+    def parse(self, value: object, *, bare: bool = True, unlimited: bool = False, zero: bool = False) -> float:
+        """`value` in base units. `bare` admits a number with no unit, as code gives; the others admit those values."""
+        if isinstance(value, str):
+            amount = self._parse_text(value.strip())
+        elif isinstance(value, Real) and not isinstance(value, bool):
+            amount = float(value)
+            if math.isfinite(amount) and amount > 0 and (not bare or amount < self.least_bare):
+                raise self._no_unit(f"{amount:g}")
+        else:
+            raise self._not_one(repr(value))
+        if amount == math.inf and unlimited:
+            return amount
+        if math.isnan(amount) or amount > LARGEST or 0 < amount < 1 / LARGEST:
+            raise InputError(f'{value} is out of range. Write a finite {self.noun}, such as "4 {self.usual_unit}".')
+        if amount < 0 or (amount == 0 and not zero):
+            raise InputError(f"{value} is too low: a {self.noun} must be {'0 or more' if zero else 'above 0'} here.")
+        return amount
+
+    def _parse_text(self, text: str) -> float:
+        if text.lower() == "unlimited":
+            return math.inf
+        if not (match := _QUANTITY.fullmatch(text)):
+            raise self._not_one(f'"{text}"')
+        digits, unit = match.groups()
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
+            raise InputError(
+                f'the comma in "{text}" could mark thousands or decimals. '
+                f'Write "{text.replace(",", "")}" or "{text.replace(",", ".")}".'
+            )
+        number = float(digits.replace(",", "."))
+        if not unit:
+            if number > 0:
+                raise self._no_unit(digits)
+            return number
+        if (scale := self.scale_of("".join(unit.split()))) is None:
+            raise InputError(
+                f'"{unit}" is not a unit of {self.noun}. Write, for example, "{digits} {self.usual_unit}".'
+            )
+        return number * scale
+
+    def _no_unit(self, number: str) -> InputError:
+        return InputError(f'{number} has no unit. Write, for example, "{number} {self.usual_unit}".')
+
+    def _not_one(self, shown: str) -> InputError:
+        return InputError(f'{shown} is not a {self.noun}. Write a number and a unit, such as "4 {self.usual_unit}".')
+
+
+SPEED = Dimension("speed", "GHz", _hertz, 1e3)
+RATE = Dimension("rate", "Mbit/s", _bits_per_second, 1e3)
+TIME = Dimension("time", "s", lambda unit: _SECONDS.get(unit.casefold()), 0.0)
+
+
+def show_number(value: float, digits: int = 3) -> str:
+    """`value` to a few significant digits, with thousands marked and no exponent unless it is extreme."""
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def show_quantity(value: float, unit: str) -> str:
+    """`value` with the SI prefix that suits it, such as `2.5 GHz`."""
+    if value == math.inf:
+        return "unlimited"
+    power = min(max(math.floor(math.log10(value * 1.0005) / 3), 0), 4) if value > 0 else 0
+    return f"{show_number(value / 1000**power)} {['', 'k', 'M', 'G', 'T'][power]}{unit}"
+
+
+def show_time(seconds: float) -> str:
+    """A time to four digits. Long ones stay in seconds, so that any two compare at a glance."""
+    return f"{seconds * 1e3:.4g} ms" if 0 < seconds < 0.1 else f"{show_number(seconds, 4)} s"

@@ -1,0 +1,67 @@
+"""Pydantic's findings, put as one message with the place, the cause and the fix."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, get_args
+
+from pydantic import TypeAdapter, ValidationError
+from typing_extensions import get_type_hints
+
+from edgewise.errors import InputError, suggestion
+
+
+def validate(schema: Any, document: object, context: object = None) -> Any:
+    """`document` as an instance of `schema`, a pydantic model or a typed dictionary."""
+    with explained(schema):
+        return TypeAdapter(schema).validate_python(document, context=context)
+
+
+@contextmanager
+def explained(schema: Any) -> Iterator[None]:
+    """Turn a failure to validate against `schema` into an `InputError`."""
+    try:
+        yield
+    except ValidationError as error:
+        findings = error.errors(include_url=False)
+        # A misspelt key also makes the right one go missing, and it is the better thing to name.
+        finding = next((each for each in findings if each["type"] == "extra_forbidden"), findings[0])
+        place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in finding["loc"]).removeprefix(".")
+        cause = _cause(schema, finding)
+        raise InputError(f"{place}: {cause}" if place else cause) from None
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """`value`, if it is a whole number in the range."""
+    if not isinstance(value, Integral) or int(value) < least or (most is not None and int(value) > most):
+        span = f"of {least:,} or more" if most is None else f"from {least:,} to {most:,}"
+        raise InputError(f"{name}: {value!r} is not a whole number {span}.")
+    return int(value)
+
+
+def _cause(schema: Any, finding: Any) -> str:
+    given = repr(finding["input"])
+    given = given if len(given) < 60 else given[:57] + "..."
+    match finding["type"]:
+        case "extra_forbidden":
+            return f"unknown key. {suggestion(finding['loc'][-1], _keys(schema, finding['loc'][:-1]))}"
+        case "missing":
+            return "this key is missing. Add it."
+        case "value_error":
+            return str(finding["ctx"]["error"])
+        case "model_type" | "dict_type":
+            return f"{given} should be a table of keys and values."
+        case "tuple_type" | "list_type":
+            return f"{given} should be a list."
+        case _:
+            return f"{given} is not allowed. {finding['msg'].replace('Input should', 'It should')}."
+
+
+def _keys(schema: Any, path: tuple[int | str, ...]) -> list[str]:
+    """The keys of the table that `path` leads to."""
+    while inner := get_args(schema):
+        schema = inner[0]
+    fields = getattr(schema, "model_fields", None)
+    types = {key: field.annotation for key, field in fields.items()} if fields else get_type_hints(schema)
+    keys = tuple(key for key in path if isinstance(key, str))
+    return _keys(types[keys[0]], keys[1:]) if keys else list(types)

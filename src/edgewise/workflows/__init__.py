@@ -1,0 +1,1 @@
+"""The task graph, and a reader for each format."""

@@ -1,0 +1,56 @@
+"""Edgewise's own workflow JSON."""
+
+import json
+from typing import Any, NotRequired
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from edgewise.validation import validate
+from edgewise.workflows.graph import Edge, Task, Workflow
+
+# The schema holds the keys. `Workflow` checks the amounts, as it does for every format.
+_known_keys_only = with_config(ConfigDict(extra="forbid", coerce_numbers_to_str=True))
+
+
+@_known_keys_only
+class _Task(TypedDict):
+    id: str
+    cycles: Any
+    input_bytes: NotRequired[Any]
+    output_bytes: NotRequired[Any]
+    external_input_bytes: NotRequired[Any]
+    final_output_bytes: NotRequired[Any]
+
+
+@_known_keys_only
+class _Edge(TypedDict):
+    source: str
+    target: str
+    bytes: NotRequired[Any]
+
+
+@_known_keys_only
+class _Document(TypedDict):
+    tasks: list[_Task]
+    edges: NotRequired[list[_Edge]]
+    name: NotRequired[str]
+    comment: NotRequired[Any]
+
+
+def from_native(document: object) -> Workflow:
+    checked = validate(_Document, document)
+    return Workflow(
+        [Task(**task) for task in checked["tasks"]],
+        [Edge(**edge) for edge in checked.get("edges", [])],
+        name=checked.get("name", "workflow"),
+    )
+
+
+def to_native(workflow: Workflow) -> str:
+    """The workflow as JSON text, with a line for each task and edge."""
+    lists = (
+        f'"{key}": [' + ",".join(f"\n  {json.dumps(row)}" for row in rows) + "]"
+        for key, rows in workflow.to_dict().items()
+    )
+    return "{" + ",\n ".join(lists) + "}\n"
