@@ -8,3 +8,8 @@ Progress = Callable[[float, str], None]
 
 def silent(fraction: float, status: str) -> None:
     """The `Progress` that shows nothing."""
+
+
+def part_of(progress: Progress, start: float, size: float) -> Progress:
+    """The `Progress` of a step that begins at the fraction `start` of a longer job, and is `size` of it."""
+    return lambda fraction, status: progress(start + size * fraction, status)

@@ -4,6 +4,8 @@ import tomllib
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationInfo, model_validator
 
 from edgewise.errors import InputError, located, suggestion
@@ -50,7 +52,10 @@ class _Table(BaseModel):
         """A copy with some keys changed, checked like a new one."""
         # Quantities go back to text: a rate as low as 8 bit/s would be refused as a bare number.
         units = {"compute": "Hz", "bandwidth": "bit/s"}
-        kept = {key: f"{value!r} {units[key]}" if key in units and value and value < LARGEST else value for key, value in self}
+        kept = {
+            key: f"{value!r} {units[key]}" if key in units and value and value < LARGEST else value
+            for key, value in self
+        }
         return type(self)(**kept | changes)
 
 
@@ -116,6 +121,10 @@ class Servers(_Table):
     @property
     def names(self) -> list[str]:
         return [server.name for server in self.servers]
+
+    def column(self, key: str) -> NDArray[np.float64]:
+        """Each server's value for a key of `Server`."""
+        return np.array([getattr(server, key) for server in self.servers], np.float64)
 
     @property
     def path(self) -> str | None:

@@ -60,9 +60,7 @@ class Game:
 
     @classmethod
     def of(cls, servers: Servers, workflow: Workflow | None = None) -> Self:
-        def column(key: str) -> np.typing.NDArray[np.float64]:
-            return np.array([getattr(server, key) for server in servers.servers], np.float64)
-
+        column = servers.column
         cores = column("cores")
         energy = column("energy_price") * column("capacitance") * column("cycle_factor") * _load(servers, workflow)
         compute = ComputeContest(energy * (GHZ / cores) ** 2, column("compute") * cores / GHZ)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from edgewise._version import __version__
 from edgewise.pricing.game import GHZ, MBIT, Game, Offer
+from edgewise.results import Result, Summary, Table
 from edgewise.units import show_number, show_quantity
 from edgewise.workflows.graph import Floats
 
@@ -26,7 +27,7 @@ class Sale(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Market:
+class Market(Result):
     """What `price` returns."""
 
     method: str
@@ -61,18 +62,25 @@ class Market:
         """What the user pays in all."""
         return self.offer.total
 
-    @property
-    def answer(self) -> str:
-        """The result in a sentence."""
+    def summary(self) -> Summary:
         compute = show_quantity(sum(sale.compute for sale in self.servers), "Hz")
         bandwidth = show_quantity(sum(sale.bandwidth for sale in self.servers), "bit/s")
-        return (
+        answer = (
             f"Offer {show_number(self.cost)}: {show_number(self.offer.compute)} buys {compute} "
             f"and {show_number(self.offer.bandwidth)} buys {bandwidth}."
         )
-
-    def __repr__(self) -> str:
-        return f"<Market: {self.answer}>"
+        rows = [
+            (
+                sale.name,
+                show_quantity(sale.compute, "Hz"),
+                show_quantity(sale.bandwidth, "bit/s"),
+                *map(show_number, (sale.payment, sale.utility, round(sale.regret, 12))),
+            )
+            for sale in self.servers
+        ]
+        notes = [f"Your utility is {show_number(self.utility, 5)}, by the method {self.method}."]
+        columns = ("server", "compute", "bandwidth", "paid", "utility", "regret")
+        return Summary(answer, notes, [Table("Who is paid what", columns, rows)])
 
     def to_dict(self) -> dict[str, Any]:
         """What `price --json` prints."""

@@ -36,7 +36,9 @@ def read_dot(path: AnyPath, reference_speed: float | None, cycles_per_bit: float
     if "expect_size" in keys:
         fed, feeding = {edge.target for edge in edges}, {edge.source for edge in edges}
         tasks = [
-            Task(name, 8 * size * cycles_per_bit, size, result, size * (name not in fed), result * (name not in feeding))
+            Task(
+                name, 8 * size * cycles_per_bit, size, result, size * (name not in fed), result * (name not in feeding)
+            )
             for name, size, result in zip(nodes, column("size"), column("expect_size"), strict=True)
         ]
         return Workflow(tasks, edges)

@@ -26,8 +26,14 @@ def from_networkx(graph: Any, *, reference_speed: float | str | None = None) -> 
     cycles, speed = to_cycles(list(runtimes.values()), asked)
     timed = dict(zip(runtimes, cycles, strict=True))
     tasks = [
-        Task(str(node), keys.get("cycles", timed.get(node)), **{key: keys[key] for key in Task._fields[2:] if key in keys})
+        Task(
+            str(node),
+            keys.get("cycles", timed.get(node)),
+            **{key: keys[key] for key in Task._fields[2:] if key in keys},
+        )
         for node, keys in graph.nodes(data=True)
     ]
-    edges = [Edge(source, target, keys.get("bytes", keys.get("weight"))) for source, target, keys in graph.edges(data=True)]
+    edges = [
+        Edge(source, target, keys.get("bytes", keys.get("weight"))) for source, target, keys in graph.edges(data=True)
+    ]
     return Workflow(tasks, edges, name=graph.name or "workflow", reference_speed=speed if timed else None)

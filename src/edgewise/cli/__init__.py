@@ -1,0 +1,55 @@
+"""The command line. Each command parses, calls the library and prints; none imports anything heavy until it runs."""
+
+import sys
+import warnings
+
+import typer
+
+import edgewise as ew
+from edgewise.cli.check import check
+from edgewise.cli.convert import convert
+from edgewise.cli.generate import generate
+from edgewise.cli.init import init
+from edgewise.cli.output import complain
+from edgewise.cli.plan import plan
+from edgewise.cli.price import price
+from edgewise.cli.schedule import schedule
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+for command in (plan, schedule, price, check, convert, generate, init):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(ew.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _edgewise(
+    version: bool = typer.Option(False, "--version", help="Show the version.", is_eager=True, callback=_print_version),
+) -> None:
+    """What to pay edge servers, and where to run each task of a workflow.
+
+    Try `edgewise plan`. Exit status: 0 done, 1 the answer is no, 2 bad input.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+        try:
+            app(arguments, prog_name="edgewise")
+        except ew.InfeasibleError as error:
+            complain(str(error))
+            sys.exit(1)
+        except ew.InputError as error:
+            complain(f"error: {error}")
+            sys.exit(2)

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import edgewise as ew
+from edgewise.cli import options
+from edgewise.cli.output import note_examples, show
+
+
+def check(
+    workflow: options.WorkflowFile,
+    plan: Annotated[Path, Argument(metavar="PLAN.json", help="A plan or schedule, ours or another tool's.")],
+    servers: options.ServersFile = None,
+    tolerance: Annotated[str, Option(metavar="TIME", help="How far off a time may be, if the plan rounds them.")] = "0",
+    reference_speed: Annotated[
+        str | None, Option(metavar="SPEED", help="The speed at which runtimes become cycles. Default: the plan's.")
+    ] = None,
+    cycles_per_bit: options.CyclesPerBit = 1000,
+    seed: Annotated[int, Option(hidden=True)] = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Verify a plan, and name the first rule that it breaks."""
+    from edgewise.scheduling.checking.document import read_plan
+
+    document = read_plan(plan)
+    tasks = ew.read_workflow(
+        workflow, reference_speed=reference_speed or document.get("reference_speed"), cycles_per_bit=cycles_per_bit
+    )
+    note_examples(servers=servers)
+    verdict = ew.check(tasks, document, options.load_servers(servers), tolerance=options.seconds(tolerance) or 0)
+    show(verdict, as_json)
+    raise Exit(0 if verdict else 1)

@@ -1,0 +1,58 @@
+"""The arguments that several commands share, and the reading of the files that they name."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import edgewise as ew
+
+_FORMATS = "native JSON, WfFormat, Pegasus DAX or DOT"
+WorkflowFile = Annotated[Path, Argument(metavar="WORKFLOW", help=f"A workflow: {_FORMATS}.")]
+OptionalWorkflowFile = Annotated[
+    Path | None, Argument(metavar="WORKFLOW", help=f"A workflow: {_FORMATS}. Default: the bundled example.")
+]
+ServersFile = Annotated[
+    Path | None,
+    Option("--servers", metavar="FILE", help="The servers, as `init servers` prints. Default: the example's."),
+]
+ReferenceSpeed = Annotated[
+    str | None,
+    Option(metavar="SPEED", help='The speed at which runtimes become cycles. Default: as recorded, else "1 GHz".'),
+]
+CyclesPerBit = Annotated[float, Option(metavar="N", help="For DOT tasks that give only their input and output sizes.")]
+SchedulerName = Annotated[
+    str,
+    Option(
+        "--scheduler",
+        metavar="NAME",
+        help="search, exact, heft, cpop, peft, min-min, greedy, round-robin, random, proxy, or your own module:function.",
+    ),
+]
+TimeLimit = Annotated[
+    str | None, Option(metavar="TIME", help="How long to search, such as 10s. Default: a fixed number of steps.")
+]
+Sharing = Annotated[str, Option(metavar="whole|quota", help="A task gets all of a core, or the paper's fixed part.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same answer.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
+
+
+def load_workflow(path: Path | None, reference_speed: str | None, cycles_per_bit: float) -> ew.Workflow:
+    if path is None:
+        return ew.example_workflow()
+    return ew.read_workflow(path, reference_speed=reference_speed, cycles_per_bit=cycles_per_bit)
+
+
+def load_servers(path: Path | None) -> ew.Servers:
+    return ew.example_servers() if path is None else ew.read_servers(path)
+
+
+def seconds(text: str | None) -> float | str | None:
+    """A time for which a bare number is seconds, as it is for `timeout` and `sleep`."""
+    with suppress(TypeError, ValueError):
+        return float(text)  # type: ignore[arg-type]
+    return text

@@ -1,0 +1,67 @@
+"""What commands print. Answers go to standard output, and all else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgewise.errors import InputError
+from edgewise.files import write_file
+from edgewise.progress import Progress, silent
+from edgewise.results import Result, printable
+
+
+def complain(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def show(result: Result, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), allow_nan=False))
+        return
+    from rich.console import Console
+
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if sys.stdout.isatty():
+        result.summary().show(Console())
+    else:
+        print(result)
+
+
+def note_examples(**files: Path | None) -> None:
+    """Say which inputs are the bundled ones, so that nobody takes the answer for one about their own."""
+    if missing := [kind for kind, path in files.items() if path is None]:
+        complain(f"Using the bundled example's {' and '.join(missing)}. `edgewise init` prints files to edit.")
+
+
+def emit(text: str, output: Path | None) -> None:
+    if output is None:
+        sys.stdout.write(text)
+    else:
+        write_file(output, text)
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output}: this is an input, which would be lost. Write to another file.")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """A bar on a terminal, gone when the work ends."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        title,
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda fraction, status: bar.update(task, completed=fraction, description=status)

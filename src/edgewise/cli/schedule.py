@@ -1,0 +1,29 @@
+import edgewise as ew
+from edgewise.cli import options
+from edgewise.cli.output import note_examples, progress_bar, show
+
+
+def schedule(
+    workflow: options.OptionalWorkflowFile = None,
+    servers: options.ServersFile = None,
+    scheduler: options.SchedulerName = "search",
+    time_limit: options.TimeLimit = None,
+    sharing: options.Sharing = "whole",
+    reference_speed: options.ReferenceSpeed = None,
+    cycles_per_bit: options.CyclesPerBit = 1000,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Say where and when each task runs, on servers that you own."""
+    inputs = options.load_workflow(workflow, reference_speed, cycles_per_bit), options.load_servers(servers)
+    note_examples(workflow=workflow, servers=servers)
+    with progress_bar("Scheduling") as progress:
+        result = ew.schedule(
+            *inputs,
+            scheduler=scheduler,
+            time_limit=options.seconds(time_limit),
+            sharing=sharing,
+            seed=seed,
+            progress=progress,
+        )
+    show(result, as_json)

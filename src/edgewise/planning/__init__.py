@@ -1,0 +1,1 @@
+"""Pricing joined to scheduling."""

@@ -1,0 +1,92 @@
+"""Times that no schedule can beat."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edgewise.scheduling.kernels.bounding import crowded_tails, preemptive_makespan, weighted_load
+from edgewise.scheduling.kernels.lanes import DOWNLINK, UPLINK
+from edgewise.scheduling.kernels.ranking import outlook_table, priority_order
+from edgewise.scheduling.kernels.timing import Costs
+from edgewise.scheduling.problem import Problem
+from edgewise.workflows.graph import Floats
+
+TOLERANCE = 1e-9
+"""Two times that differ by less than this part of themselves are the same: sums of floats differ by their order."""
+
+_MOST_CROWDED = 4_000
+"""The most tasks for which each one's descendants are listed, which takes quadratic time."""
+_LOAD_EFFORT = 40_000_000
+"""The most pairs of a task and a server that the load bound prices, over all its rounds."""
+
+
+class Bound(NamedTuple):
+    """A lower bound on the makespan, and what sets it."""
+
+    time: float
+    bottleneck: str
+    slack: float = 0.0
+    """How far above `time` a makespan still counts as optimal, because the proof rounded times."""
+
+    def reached_by(self, makespan: float) -> bool:
+        return makespan <= (self.time + self.slack) * (1 + TOLERANCE)
+
+
+def lower_bound(problem: Problem) -> Bound:
+    costs = problem.costs
+    barred = np.where(costs.run < math.inf, 0.0, math.inf)
+    heads, tails = least_outlook(problem, problem.mirrored) + barred, least_outlook(problem, costs) + barred
+    path = float((heads + costs.run + tails).min(axis=1).max())
+    speeds = _speeds(problem)
+    compute = _compute_bound(problem, speeds, heads.min(axis=1), tails.min(axis=1))
+    best = Bound(max(path, compute), "the critical path" if compute <= path * 1.02 else "total compute")
+
+    # Each lane is idle for a while at both ends, unless it is idle throughout.
+    idle = np.minimum(heads.min(axis=0) + tails.min(axis=0), best.time)
+    shares = speeds * np.diff(costs.first_lane)
+    rounds = int(np.clip(_LOAD_EFFORT // costs.run.size, 10, 300))
+    for links in (0.0, 0.3) if costs.relay else (0.0,):
+        load, weights = weighted_load(
+            costs, np.append([links, links], shares), np.append(_link_idle(costs, best.time), idle), rounds
+        )
+        if load > best.time * (1 + TOLERANCE):
+            link = "the uplink" if weights[UPLINK] >= weights[DOWNLINK] else "the downlink"
+            best = Bound(load, link if links and load > best.time * 1.001 else "total compute")
+
+    time = best.time * (1 - TOLERANCE / 100)
+    return best._replace(time=math.ceil(time / problem.grain) * problem.grain if problem.grain else time)
+
+
+def least_outlook(problem: Problem, costs: Costs) -> Floats:
+    """The least time still to come after each task finishes on each server. `costs` is the problem's, or its mirror."""
+    others = problem.fleet.usable & ~np.eye(problem.servers, dtype=bool)
+    cheapest = (table.min(axis=1, where=others, initial=table.max()) for table in (costs.per_byte, costs.latency))
+    return outlook_table(costs, *cheapest)
+
+
+def _speeds(problem: Problem) -> Floats:
+    """The speed of each server's cores, as a part of all the cores' together."""
+    fleet = problem.fleet
+    speeds = fleet.usable * fleet.compute / fleet.servers.column("cycle_factor")
+    speeds /= speeds @ np.diff(problem.costs.first_lane)
+    return speeds
+
+
+def _compute_bound(problem: Problem, speeds: Floats, heads: Floats, tails: Floats) -> float:
+    """The optimum if all the cores were one, and each task only had to wait for its head and leave time for its tail."""
+    costs = problem.costs
+    work = (costs.run * np.where(speeds > 0, speeds, 1.0)).min(axis=1)
+    if problem.tasks <= _MOST_CROWDED:
+        shortest = costs.run.min(axis=1)
+        tails = crowded_tails(costs, priority_order(problem.mirrored, -tails), tails, shortest, work)
+        heads = crowded_tails(problem.mirrored, priority_order(costs, -heads), heads, shortest, work)
+    alone = float((heads + costs.run.min(axis=1) + tails).max())
+    return max(alone, preemptive_makespan(np.argsort(heads), heads, work, tails))
+
+
+def _link_idle(costs: Costs, most: float) -> list[float]:
+    """The least time after the last upload, and before the first download."""
+    after = (costs.run + costs.outbound).min(where=costs.inbound > 0, initial=most)
+    before = (costs.inbound + costs.run).min(where=costs.outbound > 0, initial=most)
+    return [float(after), float(before)]

@@ -1,0 +1,86 @@
+"""The keys of a plan that the checker reads. Another tool's plan needs only `tasks`."""
+
+from typing import Annotated, NotRequired
+
+from pydantic import ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from edgewise.errors import InputError, located
+from edgewise.files import AnyPath, read_json
+from edgewise.validation import validate
+
+Number = Annotated[float, Field(allow_inf_nan=False)]
+_ids_may_be_numbers = with_config(ConfigDict(coerce_numbers_to_str=True))
+
+
+@_ids_may_be_numbers
+class PlannedTask(TypedDict):
+    id: str
+    server: str
+    core: NotRequired[int | None]
+    start: Number
+    finish: Number
+    upload: NotRequired[tuple[Number, Number] | None]
+    download: NotRequired[tuple[Number, Number] | None]
+
+
+@_ids_may_be_numbers
+class PlannedTransfer(TypedDict):
+    source: str | None
+    target: str | None
+    start: Number
+    finish: Number
+
+
+@_ids_may_be_numbers
+class PlannedServer(TypedDict):
+    name: str
+    cores: NotRequired[int]
+    compute: Number | None
+    bandwidth: Number | None
+
+
+@_ids_may_be_numbers
+class PlannedSale(TypedDict):
+    name: str
+    compute: Number
+    bandwidth: Number
+    payment: NotRequired[Number]
+
+
+class PlannedOffer(TypedDict):
+    compute: Number
+    bandwidth: Number
+
+
+class PlannedMarket(TypedDict):
+    offer: PlannedOffer
+    servers: list[PlannedSale]
+
+
+@_ids_may_be_numbers
+class PlanDocument(TypedDict):
+    tasks: list[PlannedTask]
+    transfers: NotRequired[list[PlannedTransfer] | None]
+    servers: NotRequired[list[PlannedServer] | None]
+    market: NotRequired[PlannedMarket | None]
+    network: NotRequired[str | None]
+    proxy: NotRequired[str | None]
+    quota: NotRequired[Annotated[int, Field(ge=1, le=10**9)] | None]
+    makespan: NotRequired[Number | None]
+    lower_bound: NotRequired[Number | None]
+    deadline: NotRequired[Number | None]
+    spend: NotRequired[Number | None]
+    reference_speed: NotRequired[Annotated[Number, Field(gt=0)] | None]
+
+
+def plan_document(document: object) -> PlanDocument:
+    if isinstance(document, dict) and document.get("format", 1) != 1:
+        raise InputError(f"format: this release reads format 1, not {document['format']!r}. Upgrade Edgewise.")
+    checked: PlanDocument = validate(PlanDocument, document)
+    return checked
+
+
+def read_plan(path: AnyPath) -> PlanDocument:
+    with located(path):
+        return plan_document(read_json(path))

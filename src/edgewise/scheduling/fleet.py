@@ -1,0 +1,88 @@
+"""The servers as a schedule may use them."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewise.errors import InputError, located
+from edgewise.servers import AUTO, Servers
+from edgewise.workflows.graph import Floats
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """Servers with one proxy, and with the amounts that are owned or were bought."""
+
+    servers: Servers
+    proxy: int
+    compute: Floats
+    """Hz, per core."""
+    bandwidth: Floats
+    """Bit/s. The proxy forwards at its full bandwidth, whatever it sold."""
+    quota: int | None = None
+    """The most tasks on a server. The amounts are already divided by it."""
+
+    @classmethod
+    def owned(cls, servers: Servers) -> list[Self]:
+        """The servers at their full capacity: a fleet for each proxy that is to be tried."""
+        for index, server in enumerate(servers.servers):
+            if server.compute == math.inf:
+                with located(servers.path):
+                    raise InputError(
+                        f'servers[{index}].compute: "unlimited" needs a market to set the amount. '
+                        'Write a speed, such as "4 GHz", or use `plan`.'
+                    )
+        return cls.bought(servers, servers.column("compute") * servers.column("cores"), servers.column("bandwidth"))
+
+    @classmethod
+    def bought(cls, servers: Servers, compute: Floats, bandwidth: Floats) -> list[Self]:
+        """The servers with this supply, each over all its cores: a fleet for each proxy that is to be tried."""
+        servers.required_network()
+        names = servers.names
+        proxies = (
+            range(len(names))
+            if servers.proxy == AUTO and AUTO not in names
+            else [names.index(servers.proxy or names[0])]
+        )
+        per_core = np.minimum(compute / servers.column("cores"), servers.column("compute"))
+        full = servers.column("bandwidth")
+        sold = np.minimum(bandwidth, full)
+        return [
+            cls(servers, proxy, per_core, np.where(np.arange(len(names)) == proxy, full, sold)) for proxy in proxies
+        ]
+
+    def shared(self, quota: int) -> Self:
+        """The fleet in which each server takes at most `quota` tasks, and gives each that part of itself."""
+        return replace(self, compute=self.compute / quota, bandwidth=self.bandwidth / quota, quota=quota)
+
+    @property
+    def relay(self) -> bool:
+        return self.servers.network == "relay"
+
+    @cached_property
+    def reachable(self) -> NDArray[np.bool_]:
+        reachable = np.minimum(self.bandwidth, self.bandwidth[self.proxy]) > 0
+        reachable[self.proxy] = True
+        return reachable
+
+    @cached_property
+    def usable(self) -> NDArray[np.bool_]:
+        """Which servers can take a task."""
+        return (self.compute > 0) & self.reachable
+
+    def links(self) -> tuple[Floats, Floats]:
+        """For each pair of servers, the seconds that a byte takes and the latency. Both are 0 within a server."""
+        rates = np.minimum.outer(self.bandwidth, self.bandwidth)
+        latency = np.zeros_like(rates)
+        index = {name: server for server, name in enumerate(self.servers.names)}
+        for link in self.servers.links:
+            pair = [index[name] for name in link.between]
+            latency[pair, pair[::-1]] = link.latency
+            if link.bandwidth is not None:
+                rates[pair, pair[::-1]] = link.bandwidth / (self.quota or 1)
+        np.fill_diagonal(rates, math.inf)
+        return 8 / np.where(rates > 0, rates, math.inf), latency

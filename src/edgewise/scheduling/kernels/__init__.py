@@ -1,0 +1,1 @@
+"""The compiled core: timing, and the loops that call it."""

@@ -1,0 +1,59 @@
+"""How the kernels are compiled and cached."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba's cache misses an edit to a helper in another file, so each state of these sources gets a folder of its own.
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("edgewise"), f"kernels-{_SOURCES.hexdigest()[:12]}")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep it on disk where there is somewhere to write."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        compiled.enable_caching()
+    except (RuntimeError, AttributeError):  # Nowhere is writable, or NUMBA_DISABLE_JIT is set.
+        pass
+    finally:
+        numba.config.CACHE_DIR = usual
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper of kernels. It counts no references, which is most of its speed, so it cannot allocate."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))
+
+
+@inlined
+def natural(index: int) -> int:
+    """`index`, marked as not negative. Numba's support for negative indices would cost the hot loops a third more."""
+    return index & 0x7FFFFFFF
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says, once, why the first run is slow."""
+
+    said = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.said and compilation.data["dispatcher"].__module__.startswith(__package__):
+            self.said = True
+            print("Compiling the schedulers. This takes some seconds, on the first run only.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

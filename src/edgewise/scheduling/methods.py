@@ -1,0 +1,128 @@
+"""`schedule`, and the schedulers that it can use."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from edgewise.errors import InputError, located, suggestion
+from edgewise.progress import Progress, silent
+from edgewise.scheduling.bounds import lower_bound
+from edgewise.scheduling.fleet import Fleet
+from edgewise.scheduling.heuristics import HEURISTICS, best_heuristic
+from edgewise.scheduling.kernels.timing import ANY
+from edgewise.scheduling.problem import Problem
+from edgewise.scheduling.result import Schedule
+from edgewise.scheduling.timetable import Options, Scheduler, Timetable
+from edgewise.scheduling.variants import Variants
+from edgewise.servers import Servers
+from edgewise.units import TIME
+from edgewise.validation import whole_number
+from edgewise.workflows.graph import Workflow
+
+SCHEDULERS: dict[str, Scheduler] = {"search": best_heuristic, **HEURISTICS}
+_SHARINGS = ("whole", "quota")
+_IMPROVED_VARIANTS = {"search": 4, "exact": sys.maxsize}
+"""For the slow schedulers: how many of the proxies and quotas that the heuristics find best they go on with."""
+
+
+def schedule(
+    workflow: Workflow,
+    servers: Servers,
+    *,
+    scheduler: str | Scheduler = "search",
+    time_limit: float | str | None = None,
+    sharing: str = "whole",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Schedule:
+    """Where and when each task runs, on the servers at their full capacity.
+
+    `scheduler` is a name, a function of your own, or "module:function". `time_limit` is in seconds; without it, `search`
+    takes a fixed number of steps, and one seed gives one answer. `sharing` is "whole" or the paper's "quota".
+    """
+    return Method.of(scheduler, time_limit, sharing, seed, progress).run(workflow, Fleet.owned(servers))
+
+
+@dataclass(frozen=True)
+class Method:
+    """A scheduler and its settings, checked before any long work starts."""
+
+    name: str
+    scheduler: Scheduler
+    options: Options
+    sharing: str
+
+    @classmethod
+    def of(
+        cls, scheduler: str | Scheduler, time_limit: float | str | None, sharing: str, seed: int, progress: Progress
+    ) -> Self:
+        if sharing not in _SHARINGS:
+            raise InputError(f'there is no sharing "{sharing}". {suggestion(sharing, _SHARINGS)}')
+        with located("time limit"):
+            seconds = None if time_limit is None else TIME.parse(time_limit)
+        options = Options(whole_number("seed", seed, 0), seconds, progress)
+        if callable(scheduler):
+            name = f"{scheduler.__module__}:{getattr(scheduler, '__name__', type(scheduler).__name__)}"
+            return cls(name, _checked(name, scheduler), options, sharing)
+        if scheduler in SCHEDULERS:
+            return cls(scheduler, SCHEDULERS[scheduler], options, sharing)
+        if ":" not in str(scheduler):
+            raise InputError(
+                f'there is no scheduler "{scheduler}". {suggestion(scheduler, SCHEDULERS)} '
+                "For one of your own, write module:function."
+            )
+        return cls(scheduler, _checked(scheduler, _imported(scheduler)), options, sharing)
+
+    def run(self, workflow: Workflow, fleets: Sequence[Fleet]) -> Schedule:
+        """The best schedule on any of the fleets."""
+        if len(fleets) == 1 and self.sharing == "whole":
+            problem = Problem(workflow, fleets[0])
+            best = self.scheduler(problem, self.options)
+            bound = best.bound
+        else:
+            variants = Variants(workflow, self.options)
+            if self.name in _IMPROVED_VARIANTS:
+                variants.try_all(fleets, self.sharing == "quota", best_heuristic)
+                variants.improve(self.scheduler, _IMPROVED_VARIANTS[self.name])
+            else:
+                variants.try_all(fleets, self.sharing == "quota", self.scheduler)
+            best, bound = variants.outcome()
+        problem, seed = best.problem, self.options.seed
+        return Schedule(problem, best.times, self.name, seed, lambda: bound or lower_bound(problem), best.remarks)
+
+
+def _imported(name: str) -> Scheduler:
+    """The function that "module:function" names. As with `python -m`, the module may lie in the current folder."""
+    module, _, function = name.rpartition(":")
+    sys.path.insert(0, here := str(Path.cwd()))
+    try:
+        found: Scheduler = getattr(importlib.import_module(module.removesuffix(".py")), function)
+    except Exception as error:
+        raise InputError(
+            f'the scheduler "{name}" cannot be loaded: {type(error).__name__}: {error}. '
+            "Name a module that is installed or in this folder, and a function in it."
+        ) from error
+    finally:
+        sys.path.remove(here)
+    return found
+
+
+def _checked(name: str, scheduler: Scheduler) -> Scheduler:
+    """A user's scheduler, which fails with the cause unless it fills in a timetable."""
+
+    def run(problem: Problem, options: Options) -> Timetable:
+        with located(f'the scheduler "{name}"'):
+            timetable = scheduler(problem, options)
+            if not isinstance(timetable, Timetable) or timetable.problem is not problem:
+                raise InputError(
+                    f"it returned {type(timetable).__name__}. Return an edgewise.Timetable of its problem."
+                )
+            if timetable.times.server.min() == ANY:
+                left_out = problem.workflow.ids[timetable.times.server.argmin()]
+                raise InputError(f'it did not place the task "{left_out}". Place every task.')
+        return timetable
+
+    return run

@@ -1,0 +1,92 @@
+"""What a scheduler is, and the timetable that it fills in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from edgewise.errors import InputError
+from edgewise.progress import Progress, silent
+from edgewise.scheduling.bounds import Bound
+from edgewise.scheduling.kernels.lanes import new_lanes
+from edgewise.scheduling.kernels.timing import ANY, Costs, Draft, Times, done_times, new_times, place_all
+from edgewise.scheduling.problem import Problem
+from edgewise.validation import whole_number
+from edgewise.workflows.graph import Floats, Indices
+
+NO_OUTLOOK = np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a scheduler is asked to work."""
+
+    seed: int = 0
+    time_limit: float | None = None
+    """Seconds."""
+    progress: Progress = silent
+
+
+class Timetable:
+    """Tasks placed one at a time, each in the earliest gaps of the links and of its server's cores."""
+
+    def __init__(self, problem: Problem, times: Times | None = None) -> None:
+        self.problem = problem
+        self.times = times or new_times(problem.tasks)
+        self.bound: Bound | None = None
+        """The lower bound, if the scheduler found one."""
+        self.remarks: tuple[str, ...] = ()
+        """What the scheduler has to say about its answer."""
+        self.interrupted = False
+        """Whether Ctrl-C cut the scheduler short."""
+
+    @cached_property
+    def draft(self) -> Draft:
+        return new_draft(self.problem.costs, self.times)
+
+    @property
+    def makespan(self) -> float:
+        """When the tasks placed so far are all done."""
+        return float(self.times.done.max())
+
+    def done_times(self, task: int) -> Floats:
+        """When `task` would be done on each server, were it placed now: infinite where it cannot go."""
+        return done_times(self.problem.costs, self.draft, self._ready(task))
+
+    def place(self, task: int, server: int) -> None:
+        """Place `task`, whose predecessors must all be placed, on `server`."""
+        server = whole_number("server", server, 0, self.problem.servers - 1)
+        if self.done_times(task)[server] == np.inf:
+            name = self.problem.fleet.servers.names[server]
+            raise InputError(
+                f'task "{self.problem.workflow.ids[task]}" cannot go on "{name}". '
+                "Choose a server for which done_times is finite."
+            )
+        self.place_all(np.array([task], np.int64), np.array([server]))
+
+    def place_all(self, order: Indices, choices: Indices | None = None, outlook: Floats = NO_OUTLOOK) -> Self:
+        """Place the tasks of `order`, unchecked: each on its entry of `choices` if it can, else where it is done soonest."""
+        place_all(
+            self.problem.costs, self.draft, order, np.full(len(order), ANY) if choices is None else choices, outlook
+        )
+        return self
+
+    def _ready(self, task: int) -> int:
+        task = whole_number("task", task, 0, self.problem.tasks - 1)
+        ids, (start, predecessors, _) = self.problem.workflow.ids, self.problem.costs.before
+        if self.times.server[task] != ANY:
+            raise InputError(f'task "{ids[task]}" is already placed. Place each task once.')
+        for other in predecessors[start[task] : start[task + 1]]:
+            if self.times.server[other] == ANY:
+                raise InputError(f'task "{ids[task]}" needs "{ids[other]}", which is not placed yet. Place that first.')
+        return task
+
+
+Scheduler = Callable[[Problem, Options], Timetable]
+
+
+def new_draft(costs: Costs, times: Times | None = None) -> Draft:
+    tasks = len(costs.order)
+    return Draft(times or new_times(tasks), new_lanes(int(costs.first_lane[-1]), tasks), costs.room.copy())

@@ -1,0 +1,102 @@
+"""Choosing among proxies, and among the paper's quotas: each is a problem of its own, and the best schedule wins."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgewise.errors import InfeasibleError, InputError
+from edgewise.progress import part_of, silent
+from edgewise.scheduling.bounds import Bound, lower_bound
+from edgewise.scheduling.fleet import Fleet
+from edgewise.scheduling.problem import Problem
+from edgewise.scheduling.timetable import Options, Scheduler, Timetable
+from edgewise.units import show_time
+from edgewise.workflows.graph import Workflow
+
+MOST_QUOTA_TASKS = 5_000
+
+
+@dataclass
+class _Variant:
+    fleet: Fleet
+    bound: Bound
+    makespan: float = math.inf
+
+
+class Variants:
+    """The proxies and quotas tried so far, and the best schedule among them."""
+
+    def __init__(self, workflow: Workflow, options: Options) -> None:
+        self.workflow, self.options = workflow, options
+        self.variants: list[_Variant] = []
+        self.best: Timetable | None = None
+        self.makespan = math.inf
+        self.started = time.perf_counter()
+
+    def try_all(self, fleets: Sequence[Fleet], quotas: bool, scheduler: Scheduler) -> None:
+        """Schedule each variant that its lower bound does not rule out, for up to half of any time limit."""
+        if quotas and len(self.workflow) > MOST_QUOTA_TASKS:
+            raise InputError(f'quota sharing takes up to {MOST_QUOTA_TASKS:,} tasks. Use "whole" for this workflow.')
+        failures = []
+        for index, fleet in enumerate(fleets):
+            try:
+                whole = Problem(self.workflow, fleet)
+            except InfeasibleError as failure:
+                failures.append(failure)
+                continue
+            for problem, bound in self._quotas(whole) if quotas else [(whole, lower_bound(whole))]:
+                self.variants.append(variant := _Variant(problem.fleet, bound))
+                if bound.reached_by(self.makespan) or (self.best and self._time_left(0.5) < 0):
+                    break
+                self._keep(variant, scheduler(problem, replace(self.options, progress=silent)))
+                self.options.progress(index / len(fleets), show_time(self.makespan))
+        if self.best is None:
+            raise failures[0]
+
+    def improve(self, scheduler: Scheduler, most: int) -> None:
+        """Run a slow scheduler on the most promising variants. The first gets half of the time, the next half the rest."""
+        ranked = sorted(self.variants, key=lambda variant: variant.makespan)
+        hopeful = [variant for variant in ranked if not variant.bound.reached_by(self.makespan)][:most]
+        for index, variant in enumerate(hopeful):
+            if variant.bound.reached_by(self.makespan):
+                continue
+            if (left := self._time_left(1.0)) <= 0:
+                break
+            share = 1.0 if variant is hopeful[-1] else 0.5
+            progress = part_of(self.options.progress, 1 - 0.5**index, 0.5**index * share)
+            options = replace(self.options, time_limit=left * share if left < math.inf else None, progress=progress)
+            timetable = scheduler(Problem(self.workflow, variant.fleet), options)
+            self._keep(variant, timetable)
+            if timetable.interrupted:
+                break
+
+    def outcome(self) -> tuple[Timetable, Bound]:
+        """The best schedule, and the bound that holds for every variant."""
+        assert self.best
+        return self.best, min(variant.bound for variant in self.variants)
+
+    def _keep(self, variant: _Variant, timetable: Timetable) -> None:
+        variant.makespan, variant.bound = timetable.makespan, max(variant.bound, timetable.bound or variant.bound)
+        if timetable.makespan < self.makespan or (self.best and self.best.problem.fleet is variant.fleet):
+            self.best = min(timetable, self.best or timetable, key=lambda each: each.makespan)
+            self.makespan = self.best.makespan
+
+    def _time_left(self, share: float) -> float:
+        return self.started + share * (self.options.time_limit or math.inf) - time.perf_counter()
+
+    def _quotas(self, whole: Problem) -> Iterator[tuple[Problem, Bound]]:
+        """The problem under each quota that pinning allows, from the least up. Their bounds only rise."""
+        bound = lower_bound(whole)
+        for quota in range(math.ceil(whole.tasks / np.count_nonzero(whole.fleet.usable)), whole.tasks + 1):
+            try:
+                problem = Problem(self.workflow, whole.fleet.shared(quota))
+            except InfeasibleError:
+                continue
+            # A quota multiplies every time but a latency.
+            yield (
+                problem,
+                lower_bound(problem) if whole.costs.latency.any() else bound._replace(time=bound.time * quota),
+            )

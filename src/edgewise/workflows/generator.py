@@ -1,0 +1,82 @@
+"""Seeded random workflows, in levels, with the shape parameters of daggen and the sizes of the paper's Table 1."""
+
+from numbers import Real
+
+import numpy as np
+
+from edgewise.errors import InputError, located
+from edgewise.units import RATE, SPEED
+from edgewise.validation import whole_number
+from edgewise.workflows.graph import Indices, Task, Workflow
+
+MOST_TASKS = 1_000_000
+_WIDEST_FAN_IN = 12
+"""A level counts as no wider than this for `density`, so that edges grow with the tasks and not with their square."""
+
+
+def generate(
+    tasks: int = 20,
+    *,
+    fat: float = 0.5,
+    density: float = 0.5,
+    regularity: float = 0.5,
+    jump: int = 1,
+    ccr: float | None = None,
+    speed: float | str = 1e9,
+    rate: float | str = 1e8,
+    seed: int = 0,
+) -> Workflow:
+    """A random workflow. Each task reads and writes 5 to 50 kbit, and needs 500 to 1,500 cycles for each bit it reads.
+
+    A level holds about `tasks ** fat` tasks: exactly that at a `regularity` of 1, and up to twice or none of it at 0.
+    A task has from one parent up to `density` times the level above, each at most `jump` levels up. `ccr` scales all
+    sizes until the mean edge, at `rate`, takes that many times as long as the mean task, at `speed`.
+    """
+    tasks, jump = whole_number("tasks", tasks, 1, MOST_TASKS), whole_number("jump", jump, 1, MOST_TASKS)
+    for name, value, most in (
+        ("fat", fat, 1),
+        ("density", density, 1),
+        ("regularity", regularity, 1),
+        ("ccr", ccr or 0, 1e9),
+    ):
+        if not isinstance(value, Real) or not 0 <= float(value) <= most:
+            raise InputError(f"{name}: {value!r} is not a number from 0 to {most:g}.")
+    with located("speed"):
+        speed = SPEED.parse(speed)
+    with located("rate"):
+        rate = RATE.parse(rate)
+    random = np.random.default_rng(whole_number("seed", seed, 0))
+
+    widths = np.rint(tasks**fat * random.uniform(regularity, 2 - regularity, tasks)).clip(min=1).astype(np.int64)
+    sources, targets = _edges(widths, density, jump, random)
+    inputs, outputs = np.rint(random.uniform(5e3, 5e4, (2, tasks)) / 8)
+    cycles = np.rint(8 * inputs * random.uniform(500, 1500, tasks))
+    if ccr is not None:
+        scale = ccr * (cycles.mean() / speed) / (8 * (outputs[sources] if len(sources) else outputs).mean() / rate)
+        inputs, outputs = inputs * scale, outputs * scale
+    external = inputs * (np.bincount(targets, minlength=tasks) == 0)
+    final = outputs * (np.bincount(sources, minlength=tasks) == 0)
+    ids = [f"t{task}" for task in range(tasks)]
+    return Workflow(
+        map(Task, ids, *(column.tolist() for column in (cycles, inputs, outputs, external, final))),
+        [
+            (ids[source], ids[target], size)
+            for source, target, size in zip(sources.tolist(), targets.tolist(), outputs[sources].tolist(), strict=True)
+        ],
+        name=f"random-{tasks}-seed-{seed}",
+    )
+
+
+def _edges(widths: Indices, density: float, jump: int, random: np.random.Generator) -> tuple[Indices, Indices]:
+    """The sources and targets, for as many tasks as there are `widths`. A task's first parent is one level up."""
+    tasks, ends = len(widths), np.cumsum(widths)
+    children = np.arange(min(ends[0], tasks), tasks)
+    level = np.searchsorted(ends, children, side="right")
+    parents = 1 + (random.random(len(children)) * density * np.minimum(widths[level - 1], _WIDEST_FAN_IN)).astype(
+        np.int64
+    )
+    targets, level = np.repeat(children, parents), np.repeat(level, parents)
+    first = np.diff(targets, prepend=-1) > 0
+    level -= np.where(first, 1, random.integers(1, np.minimum(jump, level) + 1))
+    sources = ends[level] - 1 - random.integers(widths[level])
+    return np.divmod(np.unique(sources * tasks + targets), tasks)
