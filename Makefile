@@ -15,7 +15,7 @@ test: .venv/.installed-extras
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -29,7 +29,7 @@ SchedulerName = Annotated[
     Option(
         "--scheduler",
         metavar="NAME",
-        help="search, exact, heft, cpop, peft, min-min, greedy, round-robin, random, proxy, or your own module:function.",
+        help="search, exact, heft, cpop, peft, min-min, greedy, round-robin, random, proxy, or module:function.",
     ),
 ]
 TimeLimit = Annotated[

@@ -69,7 +69,8 @@ def peft(problem: Problem, options: Options) -> Timetable:
 def min_min(problem: Problem, options: Options) -> Timetable:
     """Of the ready tasks, always the one that can be done soonest (Ibarra and Kim, 1977)."""
     timetable = Timetable(problem)
-    place_soonest_first(problem.costs, timetable.draft, max(_MIN_MIN_EFFORT // problem.costs.run.size, 4))
+    most_compared = max(_MIN_MIN_EFFORT // problem.costs.run.size, 4)
+    timetable.placed.append(place_soonest_first(problem.costs, timetable.draft, most_compared))
     return timetable
 
 
@@ -102,5 +103,4 @@ def _alone(costs: Costs) -> Floats:
 
 
 def _allowed_mean(costs: Costs, table: Floats) -> Floats:
-    means: Floats = table.mean(axis=1, where=costs.run < math.inf)
-    return means
+    return table.mean(axis=1, where=costs.run < math.inf)

@@ -15,6 +15,7 @@ from edgewise.scheduling.heuristics import HEURISTICS, best_heuristic
 from edgewise.scheduling.kernels.timing import ANY
 from edgewise.scheduling.problem import Problem
 from edgewise.scheduling.result import Schedule
+from edgewise.scheduling.search import search
 from edgewise.scheduling.timetable import Options, Scheduler, Timetable
 from edgewise.scheduling.variants import Variants
 from edgewise.servers import Servers
@@ -22,7 +23,14 @@ from edgewise.units import TIME
 from edgewise.validation import whole_number
 from edgewise.workflows.graph import Workflow
 
-SCHEDULERS: dict[str, Scheduler] = {"search": best_heuristic, **HEURISTICS}
+
+def _exact(problem: Problem, options: Options) -> Timetable:
+    from edgewise.scheduling.exact import exact  # OR-Tools loads only when it is needed.
+
+    return exact(problem, options)
+
+
+SCHEDULERS: dict[str, Scheduler] = {"search": search, "exact": _exact, **HEURISTICS}
 _SHARINGS = ("whole", "quota")
 _IMPROVED_VARIANTS = {"search": 4, "exact": sys.maxsize}
 """For the slow schedulers: how many of the proxies and quotas that the heuristics find best they go on with."""
@@ -40,8 +48,8 @@ def schedule(
 ) -> Schedule:
     """Where and when each task runs, on the servers at their full capacity.
 
-    `scheduler` is a name, a function of your own, or "module:function". `time_limit` is in seconds; without it, `search`
-    takes a fixed number of steps, and one seed gives one answer. `sharing` is "whole" or the paper's "quota".
+    `scheduler` is a name, a function of your own, or "module:function". `time_limit` is in seconds; without it,
+    `search` takes a fixed number of steps, and one seed gives one answer. `sharing` is "whole" or the paper's "quota".
     """
     return Method.of(scheduler, time_limit, sharing, seed, progress).run(workflow, Fleet.owned(servers))
 
@@ -91,7 +99,8 @@ class Method:
                 variants.try_all(fleets, self.sharing == "quota", self.scheduler)
             best, bound = variants.outcome()
         problem, seed = best.problem, self.options.seed
-        return Schedule(problem, best.times, self.name, seed, lambda: bound or lower_bound(problem), best.remarks)
+        remarks = best.remarks + ("Stopped by Ctrl-C: this is the best so far.",) * best.interrupted
+        return Schedule(problem, best.times, self.name, seed, lambda: bound or lower_bound(problem), remarks)
 
 
 def _imported(name: str) -> Scheduler:

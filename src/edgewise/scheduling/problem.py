@@ -55,8 +55,7 @@ class Problem:
     @property
     def order(self) -> list[int]:
         """The tasks, each after its predecessors."""
-        order: list[int] = self.costs.order.tolist()
-        return order
+        return self.costs.order.tolist()
 
     @cached_property
     def mirrored(self) -> Costs:
@@ -64,7 +63,9 @@ class Problem:
 
     @cached_property
     def crossings(self) -> tuple[Floats, Floats]:
-        """The seconds per byte and the latency of each pair of two usable servers of a mesh; or zeros, if there is none."""
+        """The seconds per byte and the latency of each pair of two usable servers of a mesh; or zeros, if there is
+        none.
+        """
         pairs = np.outer(self.fleet.usable, self.fleet.usable) & ~np.eye(self.servers, dtype=bool)
         if self.costs.relay or not pairs.any():
             return np.zeros(1), np.zeros(1)

@@ -27,6 +27,8 @@ class Options:
     time_limit: float | None = None
     """Seconds."""
     progress: Progress = silent
+    effort: float = 1.0
+    """Without a time limit, the part of its default budget that a search may use."""
 
 
 class Timetable:
@@ -35,6 +37,8 @@ class Timetable:
     def __init__(self, problem: Problem, times: Times | None = None) -> None:
         self.problem = problem
         self.times = times or new_times(problem.tasks)
+        self.placed: list[Indices] = []
+        """The tasks in the order in which they were placed, in batches."""
         self.bound: Bound | None = None
         """The lower bound, if the scheduler found one."""
         self.remarks: tuple[str, ...] = ()
@@ -67,10 +71,13 @@ class Timetable:
         self.place_all(np.array([task], np.int64), np.array([server]))
 
     def place_all(self, order: Indices, choices: Indices | None = None, outlook: Floats = NO_OUTLOOK) -> Self:
-        """Place the tasks of `order`, unchecked: each on its entry of `choices` if it can, else where it is done soonest."""
+        """Place the tasks of `order`, unchecked: each on its entry of `choices` if it can, else where it is done
+        soonest.
+        """
         place_all(
             self.problem.costs, self.draft, order, np.full(len(order), ANY) if choices is None else choices, outlook
         )
+        self.placed.append(order)
         return self
 
     def _ready(self, task: int) -> int:

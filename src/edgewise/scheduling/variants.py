@@ -67,10 +67,16 @@ class Variants:
                 break
             share = 1.0 if variant is hopeful[-1] else 0.5
             progress = part_of(self.options.progress, 1 - 0.5**index, 0.5**index * share)
-            options = replace(self.options, time_limit=left * share if left < math.inf else None, progress=progress)
+            options = replace(
+                self.options,
+                time_limit=left * share if left < math.inf else None,
+                progress=progress,
+                effort=self.options.effort * min(2 * share * 0.5**index, 1.0),
+            )
             timetable = scheduler(Problem(self.workflow, variant.fleet), options)
             self._keep(variant, timetable)
-            if timetable.interrupted:
+            if self.best and timetable.interrupted:
+                self.best.interrupted = True
                 break
 
     def outcome(self) -> tuple[Timetable, Bound]:

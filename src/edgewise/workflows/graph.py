@@ -138,12 +138,12 @@ class Workflow:
             return f"edge {rows[edge][0]} -> {rows[edge][1]}"
 
         sources, targets = (np.array([self.index.get(str(row[end]), -1) for row in rows], np.int64) for end in (0, 1))
-        for edge in np.flatnonzero((sources < 0) | (targets < 0)):
+        for edge in np.flatnonzero((sources < 0) | (targets < 0)).tolist():
             unknown = rows[edge][0 if sources[edge] < 0 else 1]
             raise InputError(f'{place(edge)}: no task has the id "{unknown}". {suggestion(unknown, self.ids[:5000])}')
         sizes = _amounts([row[2] for row in rows], outputs[sources], lambda edge: f"{place(edge)}: bytes")
         _, first, same_as = np.unique(sources * len(self) + targets, return_index=True, return_inverse=True)
-        for edge in np.flatnonzero(sizes != sizes[first][same_as]):
+        for edge in np.flatnonzero(sizes != sizes[first][same_as]).tolist():
             raise InputError(f"{place(edge)}: it is given twice, with different sizes. Keep one, with the total.")
         first.sort()
         return sources[first], targets[first], sizes[first]

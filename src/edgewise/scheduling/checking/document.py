@@ -77,8 +77,7 @@ class PlanDocument(TypedDict):
 def plan_document(document: object) -> PlanDocument:
     if isinstance(document, dict) and document.get("format", 1) != 1:
         raise InputError(f"format: this release reads format 1, not {document['format']!r}. Upgrade Edgewise.")
-    checked: PlanDocument = validate(PlanDocument, document)
-    return checked
+    return validate(PlanDocument, document)
 
 
 def read_plan(path: AnyPath) -> PlanDocument:

@@ -50,7 +50,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
     def on_start(self, compilation: Any) -> None:
         if not self.said and compilation.data["dispatcher"].__module__.startswith(__package__):
             self.said = True
-            print("Compiling the schedulers. This takes some seconds, on the first run only.", file=sys.stderr)
+            print("Compiling the schedulers. This can take half a minute, on the first run only.", file=sys.stderr)
 
     def on_end(self, compilation: Any) -> None:
         pass

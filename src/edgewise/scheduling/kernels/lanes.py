@@ -75,8 +75,7 @@ def occupy(lanes: Lanes, lane: int, gap: int, start: float, end: float) -> None:
 
 @inlined
 def _width(lanes: Lanes, lane: int, gap: int) -> float:
-    width: float = lanes.closes[lane, gap] - lanes.opens[lane, gap]
-    return width
+    return lanes.closes[lane, gap] - lanes.opens[lane, gap]
 
 
 @inlined

@@ -32,7 +32,7 @@ def outlook_table(costs: Costs, per_byte: Floats, latency: Floats) -> Floats:
     elsewhere = np.empty(len(table))  # From when a task's inputs are sent, on the server that suits it best.
     for task in costs.order[::-1]:
         elsewhere[task] = math.inf
-        for server in range(table.shape[1]):
+        for server in range(len(costs.room)):
             rest = download = costs.outbound[task, server]
             for edge in range(costs.after.start[task], costs.after.start[task + 1]):
                 other = costs.after.tasks[edge]
@@ -60,26 +60,30 @@ def priority_order(costs: Costs, priority: Floats) -> Indices:
 
 
 @kernel
-def place_soonest_first(costs: Costs, draft: Draft, most_compared: int) -> None:
+def place_soonest_first(costs: Costs, draft: Draft, most_compared: int) -> Indices:
     """Always place the ready task that can be done soonest, comparing at most `most_compared` of them each time.
 
     A task is never done sooner for others being placed, so a time found earlier is a bound, and few need a new look.
+    Returns the order taken.
     """
     no_outlook, waiting = np.empty((0, 0)), costs.before.start[1:] - costs.before.start[:-1]
     ready = [(0.0, task) for task in range(len(waiting)) if not waiting[task]]
-    while ready:
+    order = np.empty_like(costs.order)
+    for step in range(len(order)):
         task = heapq.heappop(ready)[1]
-        best = best_slot(costs, draft, task, np.int64(ANY), no_outlook)
+        best = best_slot(costs, draft, task, ANY, no_outlook)
         for _ in range(most_compared - 1):
             if not ready or ready[0][0] >= best.done:
                 break
             other = ready[0][1]
-            slot = best_slot(costs, draft, other, np.int64(ANY), no_outlook)
+            slot = best_slot(costs, draft, other, ANY, no_outlook)
             if slot.done < best.done:
                 task, other, best, slot = other, task, slot, best
             heapq.heapreplace(ready, (slot.done, other))
         take(costs, draft, task, best)
+        order[step] = task
         for other in costs.after.tasks[costs.after.start[task] : costs.after.start[task + 1]]:
             waiting[other] -= 1
             if not waiting[other]:
                 heapq.heappush(ready, (0.0, other))
+    return order

@@ -106,8 +106,7 @@ def can_take(costs: Costs, draft: Draft, task: int, server: int) -> bool:
 @inlined
 def transfer_time(costs: Costs, size: float, source: int, target: int) -> float:
     """How long an edge of a mesh takes between two servers."""
-    time: float = costs.latency[source, target] + size * costs.per_byte[source, target]
-    return time
+    return costs.latency[source, target] + size * costs.per_byte[source, target]
 
 
 @inlined
@@ -136,7 +135,7 @@ def earliest_slot(costs: Costs, draft: Draft, task: int, server: int) -> Slot:
     upload, ready = readiness(costs, draft.times, task, server)
     upload_gap = run_gap = download_gap = NO_GAP
     if costs.relay:
-        upload, upload_gap = earliest_gap(draft.lanes, np.int64(UPLINK), upload, inbound)
+        upload, upload_gap = earliest_gap(draft.lanes, UPLINK, upload, inbound)
     ready = max(ready, upload + inbound)
     start, lane = math.inf, 0
     for core in range(natural(costs.first_lane[server]), costs.first_lane[server + 1]):
@@ -147,7 +146,7 @@ def earliest_slot(costs: Costs, draft: Draft, task: int, server: int) -> Slot:
                 break
     download = finish = start + run
     if costs.relay:
-        download, download_gap = earliest_gap(draft.lanes, np.int64(DOWNLINK), finish, outbound)
+        download, download_gap = earliest_gap(draft.lanes, DOWNLINK, finish, outbound)
     return Slot(server, lane, upload, start, finish, download, download + outbound, upload_gap, run_gap, download_gap)
 
 
@@ -155,9 +154,9 @@ def earliest_slot(costs: Costs, draft: Draft, task: int, server: int) -> Slot:
 def take(costs: Costs, draft: Draft, task: int, slot: Slot) -> None:
     """Put the task in its slot."""
     times, lanes, task, server = draft.times, draft.lanes, natural(task), natural(slot.server)
-    occupy(lanes, np.int64(UPLINK), slot.upload_gap, slot.upload, slot.upload + costs.inbound[task, server])
+    occupy(lanes, UPLINK, slot.upload_gap, slot.upload, slot.upload + costs.inbound[task, server])
     occupy(lanes, slot.lane, slot.run_gap, slot.start, slot.finish)
-    occupy(lanes, np.int64(DOWNLINK), slot.download_gap, slot.download, slot.done)
+    occupy(lanes, DOWNLINK, slot.download_gap, slot.download, slot.done)
     times.server[task], times.lane[task] = server, slot.lane
     times.upload[task], times.start[task], times.finish[task] = slot.upload, slot.start, slot.finish
     times.download[task], times.done[task] = slot.download, slot.done

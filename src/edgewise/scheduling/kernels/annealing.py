@@ -1,0 +1,158 @@
+"""Simulated annealing over recipes, each timed by the timing kernel."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edgewise.scheduling.kernels.compiling import inlined, kernel, natural
+from edgewise.scheduling.kernels.critical import critical_steps
+from edgewise.scheduling.kernels.moves import Recipe, Scratch, below, chance, change, uniform
+from edgewise.scheduling.kernels.ranking import priority_order
+from edgewise.scheduling.kernels.timing import ANY, Costs, Draft, Times, best_slot, place_all, restart, take
+from edgewise.workflows.graph import Floats, Indices
+
+_LATENESS_WEIGHT = 2.0
+_MEAN_WEIGHT = 0.08
+_ON_CRITICAL_CHAIN = 0.65
+
+
+class Goal(NamedTuple):
+    margin: float
+    """How far below its record a walk aims."""
+    enough: float
+    """The makespan at which to stop."""
+
+
+class Walk(NamedTuple):
+    """A walk through recipes, and the room that it works in."""
+
+    current: Recipe
+    trial: Recipe
+    best: Recipe
+    record: Floats
+    """One entry: the makespan of `best`."""
+    draft: Draft
+    scratch: Scratch
+    critical: Indices
+    loads: Floats
+
+
+@kernel
+def anneal(
+    both: tuple[Costs, ...], outlooks: tuple[Floats, ...], walk: Walk, goal: Goal, heats: Floats, steps: int
+) -> None:
+    """Walk for about `steps` placements at each heat, and turn round after each.
+
+    `both` is the problem and its mirror. What is hard to change at the start of a schedule is easy at the end of its
+    mirror, and packing a schedule from the other end closes gaps.
+    """
+    current, times = walk.current, walk.draft.times
+    for heat in heats:
+        way = current.way[0]
+        _wander(both[way], outlooks[way], walk, goal, heat, steps)
+        if walk.record[0] <= goal.enough:
+            return
+        makespan = _makespan(both[way], walk.draft, current.order, current.server)
+        order = priority_order(both[1 - way], _any_stage(both[way], times, walk.scratch))
+        if _makespan(both[1 - way], walk.draft, order, current.server) <= makespan + heat:
+            current.way[0] = 1 - way
+            for step, task in enumerate(order):
+                current.order[step] = task
+
+
+@kernel
+def _any_stage(costs: Costs, times: Times, scratch: Scratch) -> Floats:
+    """The times to order the tasks by. In a relay no one stage's order suits every lane."""
+    if not costs.relay or chance(scratch, 0.5):
+        return times.finish
+    return times.done if chance(scratch, 0.5) else times.upload
+
+
+@kernel
+def _makespan(costs: Costs, draft: Draft, order: Indices, server: Indices) -> float:
+    restart(costs, draft)
+    place_all(costs, draft, order, server[order], np.empty((0, 0)))
+    return float(draft.times.done.max())
+
+
+@inlined
+def _wander(costs: Costs, outlook: Floats, walk: Walk, goal: Goal, heat: float, steps: int) -> None:
+    current, trial, scratch, tasks = walk.current, walk.trial, walk.scratch, len(walk.current.order)
+    target, energy, limit = walk.record[0] - goal.margin, math.inf, math.inf
+    spent = moves = chain = 0
+    _copy(current, trial)
+    while True:
+        spent += 4 + tasks // 8
+        if not _overloaded(costs, trial, walk.loads, limit):
+            trial_energy, makespan, tried = _time(costs, outlook, walk.draft, trial, target, limit)
+            spent += tried
+            if trial_energy <= limit:
+                _copy(trial, current)
+                if trial_energy != energy or moves % 8 == 0:
+                    chain = critical_steps(costs, walk.draft.times, current.order, walk.critical)
+                energy = trial_energy
+                if makespan < walk.record[0]:
+                    walk.record[0] = makespan
+                    _copy(current, walk.best)
+        if spent >= steps or walk.record[0] <= goal.enough:
+            return
+        moves += 1
+        limit = energy - heat * math.log(1 - uniform(scratch))  # Drawn first, so that timing can give up early.
+        _copy(current, trial)
+        step = walk.critical[below(scratch, chain)] if chance(scratch, _ON_CRITICAL_CHAIN) else below(scratch, tasks)
+        change(costs, trial, step, scratch)
+
+
+@inlined
+def _time(
+    costs: Costs, outlook: Floats, draft: Draft, recipe: Recipe, target: float, limit: float
+) -> tuple[float, float, int]:
+    """The recipe's energy and makespan, and the placements tried. It gives up once the energy must pass `limit`.
+
+    The makespan alone is flat wherever two paths are equally long, and gives no sense of direction. So the energy adds
+    a little for each task that is too late for the target, and less for finishing late at all.
+    """
+    restart(costs, draft)
+    tasks, tried = len(recipe.order), 0
+    per_late, per_done = _LATENESS_WEIGHT / math.sqrt(tasks), _MEAN_WEIGHT / tasks
+    makespan = least = extra = 0.0
+    for step in range(tasks):
+        task = natural(recipe.order[step])
+        tried += len(costs.room) if recipe.server[task] == ANY else 1
+        slot = best_slot(costs, draft, task, recipe.server[task], outlook)
+        end = max(slot.done, slot.finish + outlook[task, natural(slot.server)])
+        makespan, least = max(makespan, slot.done), max(least, end)
+        extra += per_late * max(end - target, 0.0) + per_done * slot.done
+        if least + extra > limit:
+            break
+        take(costs, draft, task, slot)
+        recipe.server[task] = slot.server
+    return least + extra, makespan, tried
+
+
+@inlined
+def _overloaded(costs: Costs, recipe: Recipe, loads: Floats, limit: float) -> bool:
+    """Whether some server or link has more than `limit` to do, which is far quicker to see than the timing."""
+    for server in range(len(loads)):
+        loads[server] = 0.0
+    uplink = downlink = 0.0
+    for task in range(len(recipe.server)):
+        server = recipe.server[task]
+        if server >= 0:
+            loads[server] += costs.run[task, server]
+            uplink += costs.inbound[task, server]
+            downlink += costs.outbound[task, server]
+    for server in range(len(loads)):
+        if loads[server] > limit * (costs.first_lane[server + 1] - costs.first_lane[server]):
+            return True
+    return costs.relay and max(uplink, downlink) > limit
+
+
+@inlined
+def _copy(source: Recipe, target: Recipe) -> None:
+    target.way[0] = source.way[0]
+    for index in range(len(source.order)):
+        target.order[index] = source.order[index]
+    for index in range(len(source.order)):
+        target.server[index] = source.server[index]
