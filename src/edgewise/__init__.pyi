@@ -6,9 +6,15 @@ from .errors import InputWarning as InputWarning
 from .examples import example_servers as example_servers
 from .examples import example_workflow as example_workflow
 from .planning.plan import Plan as Plan
+from .planning.planner import DeadlineMissed as DeadlineMissed
 from .planning.planner import plan as plan
 from .pricing.market import Market as Market
 from .pricing.methods import price as price
+from .reports.exports import write_csv as write_csv
+from .reports.exports import write_trace as write_trace
+from .reports.figures import plot as plot
+from .reports.figures import write_figure as write_figure
+from .reports.page import write_report as write_report
 from .scheduling.checking.verdict import Verdict as Verdict
 from .scheduling.checking.verdict import check as check
 from .scheduling.methods import schedule as schedule

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -54,4 +55,21 @@ def write_file(path: AnyPath, content: str | bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}. Choose another path.") from None
+        raise _unwritable(path, error) from None
+
+
+def require_writable(path: AnyPath) -> None:
+    """Fail now if `write_file` would fail later, after long work."""
+    try:
+        if Path(path).is_dir():
+            raise InputError(f"{path}: cannot be written: it is a folder. Name a file in it.")
+        if Path(path).exists() and not os.access(path, os.W_OK):
+            raise InputError(f"{path}: cannot be written: it is read-only. Choose another path.")
+        if Path(path).is_file() or not Path(path).exists():
+            tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def _unwritable(path: AnyPath, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be written: {error.strerror}. Choose another path.")

@@ -10,6 +10,6 @@ def silent(fraction: float, status: str) -> None:
     """The `Progress` that shows nothing."""
 
 
-def part_of(progress: Progress, start: float, size: float) -> Progress:
+def part_of(progress: Progress, start: float, size: float, status: str | None = None) -> Progress:
     """The `Progress` of a step that begins at the fraction `start` of a longer job, and is `size` of it."""
-    return lambda fraction, status: progress(start + size * fraction, status)
+    return lambda fraction, words: progress(start + size * fraction, status or words)

@@ -69,6 +69,10 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
 
+    def inputs(self) -> list[Table]:
+        """What the question was, for a report."""
+        return []
+
     def __str__(self) -> str:
         from rich.console import Console
 

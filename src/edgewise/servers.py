@@ -10,11 +10,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr,
 
 from edgewise.errors import InputError, located, suggestion
 from edgewise.files import AnyPath, read_text
-from edgewise.units import LARGEST, RATE, SPEED, TIME, Dimension
+from edgewise.results import Table
+from edgewise.units import LARGEST, RATE, SPEED, TIME, Dimension, show_quantity, show_time
 from edgewise.validation import explained, validate
 
 AUTO = "auto"
 _FROM_FILE = object()
+_COST_KEYS = ("cycle_factor", "energy_price", "capacitance", "bandwidth_price")
 
 
 def _quantity(dimension: Dimension, **allowed: bool) -> BeforeValidator:
@@ -130,6 +132,40 @@ class Servers(_Table):
     def path(self) -> str | None:
         """The file that these were read from, for messages."""
         return self._path
+
+    def tables(self) -> list[Table]:
+        """All the keys, as text."""
+        rows = [
+            (
+                server.name,
+                str(server.cores),
+                show_quantity(server.compute, "Hz"),
+                show_quantity(server.bandwidth, "bit/s"),
+                *(f"{getattr(server, key):g}" for key in _COST_KEYS),
+            )
+            for server in self.servers
+        ]
+        settings = {key: getattr(self, key) for key in ("network", "proxy", "data", "cost_basis")}
+        settings |= {f"user.{key}": value for key, value in self.user} | {
+            "user.compute": show_quantity(self.user.compute, "Hz")
+        }
+        links = [
+            (
+                " and ".join(link.between),
+                show_quantity(link.bandwidth, "bit/s") if link.bandwidth else "",
+                show_time(link.latency),
+            )
+            for link in self.links
+        ]
+        return [
+            Table("Servers", ("name", "cores", "compute", "bandwidth", *_COST_KEYS), rows),
+            *[Table("Links", ("between", "bandwidth", "latency"), links)] * bool(links),
+            Table(
+                "Settings",
+                ("key", "value"),
+                [(key, str(value)) for key, value in settings.items() if value is not None],
+            ),
+        ]
 
     def required_network(self) -> Literal["relay", "mesh"]:
         """The network model, which pricing can do without and scheduling cannot."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
@@ -37,6 +37,13 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
         span = f"of {least:,} or more" if most is None else f"from {least:,} to {most:,}"
         raise InputError(f"{name}: {value!r} is not a whole number {span}.")
     return int(value)
+
+
+def real_number(name: str, value: object, least: float, most: float) -> float:
+    """`value`, if it is a number in the range."""
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        raise InputError(f"{name}: {value!r} is not a number from {least:g} to {most:g}.")
+    return float(value)
 
 
 def _cause(schema: Any, finding: Any) -> str:

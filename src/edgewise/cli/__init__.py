@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls the library and prints; none imports anything heavy until it runs."""
 
+import shlex
 import sys
 import warnings
 
@@ -43,10 +44,11 @@ def _edgewise(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
         try:
-            app(arguments, prog_name="edgewise")
+            app(arguments, prog_name="edgewise", obj=shlex.join(["edgewise", *arguments]))
         except ew.InfeasibleError as error:
             complain(str(error))
             sys.exit(1)

@@ -1,5 +1,6 @@
 from edgewise.cli import options
-from edgewise.cli.output import complain, emit, refuse_overwriting
+from edgewise.cli.output import complain, emit
+from edgewise.cli.saving import refuse_overwriting
 
 
 def convert(
@@ -11,7 +12,7 @@ def convert(
     """Write a workflow of any format as native JSON."""
     from edgewise.workflows.native import to_native
 
-    refuse_overwriting(output, workflow)
+    refuse_overwriting(output, [workflow])
     loaded = options.load_workflow(workflow, reference_speed, cycles_per_bit)
     if loaded.reference_speed:
         complain(f"Runtimes became cycles at {loaded.reference_speed}.")

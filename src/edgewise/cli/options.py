@@ -38,6 +38,10 @@ TimeLimit = Annotated[
 Sharing = Annotated[str, Option(metavar="whole|quota", help="A task gets all of a core, or the paper's fixed part.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same answer.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a report that works offline.")]
+Figure = Annotated[Path | None, Option(metavar="FILE", help="Write the figures as .pdf, .svg or .png.")]
+Csv = Annotated[Path | None, Option(metavar="FILE.csv", help="Write the tasks as a table.")]
+Trace = Annotated[Path | None, Option(metavar="FILE.json", help="Write the schedule as a trace that Perfetto opens.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
 
 

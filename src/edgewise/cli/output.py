@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from edgewise.errors import InputError
 from edgewise.files import write_file
 from edgewise.progress import Progress, silent
 from edgewise.results import Result, printable
@@ -40,11 +39,6 @@ def emit(text: str, output: Path | None) -> None:
         sys.stdout.write(text)
     else:
         write_file(output, text)
-
-
-def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
-    if output and output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output}: this is an input, which would be lost. Write to another file.")
 
 
 @contextmanager

@@ -1,9 +1,13 @@
+from typer import Context
+
 import edgewise as ew
 from edgewise.cli import options
 from edgewise.cli.output import note_examples, progress_bar, show
+from edgewise.cli.saving import Files
 
 
 def schedule(
+    context: Context,
     workflow: options.OptionalWorkflowFile = None,
     servers: options.ServersFile = None,
     scheduler: options.SchedulerName = "search",
@@ -13,8 +17,13 @@ def schedule(
     cycles_per_bit: options.CyclesPerBit = 1000,
     seed: options.Seed = 0,
     as_json: options.Json = False,
+    report: options.Report = None,
+    figure: options.Figure = None,
+    csv: options.Csv = None,
+    trace: options.Trace = None,
 ) -> None:
     """Say where and when each task runs, on servers that you own."""
+    files = Files.checked(context, [workflow, servers], report=report, figure=figure, csv=csv, trace=trace)
     inputs = options.load_workflow(workflow, reference_speed, cycles_per_bit), options.load_servers(servers)
     note_examples(workflow=workflow, servers=servers)
     with progress_bar("Scheduling") as progress:
@@ -27,3 +36,4 @@ def schedule(
             progress=progress,
         )
     show(result, as_json)
+    files.write(result)

@@ -1,11 +1,12 @@
 """A schedule on what a market sold, with what each server earns."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from edgewise.errors import listed
-from edgewise.pricing.game import MBIT
+from edgewise.planning.frontier import Point, Sweep, unbeaten
+from edgewise.pricing.game import MBIT, Offer
 from edgewise.pricing.market import Market
 from edgewise.results import Summary, Table
 from edgewise.scheduling.result import Schedule
@@ -13,7 +14,9 @@ from edgewise.units import show_number, show_time
 
 
 class Account(NamedTuple):
-    """One server's money on this schedule. Unlike its utility in the market, this counts the tasks that it really runs."""
+    """One server's money on this schedule. Unlike its utility in the market, this counts the tasks that it really
+    runs.
+    """
 
     payment: float
     energy_cost: float
@@ -27,12 +30,35 @@ class Account(NamedTuple):
 class Plan(Schedule):
     """What `plan` returns."""
 
-    market: Market = field(kw_only=True)
+    _: KW_ONLY
+    market: Market
+    sweep: Sweep
+    deadline: float | None = None
+    spend: float | None = None
+    out_of_reach: bool = False
+    """Whether it is proven that no offer within the budget meets the deadline."""
 
     @property
     def cost(self) -> float:
         """What the user pays in all."""
         return self.market.cost
+
+    @property
+    def point(self) -> Point:
+        return Point(self.cost, self.makespan, self.market.offer)
+
+    @property
+    def paper_point(self) -> Point | None:
+        """The offer that maximises the user's utility, unless what it buys cannot run the workflow."""
+        return self.point if self.deadline is self.spend is None else self.sweep.paper_point
+
+    @cached_property
+    def frontier(self) -> tuple[Point, ...]:
+        """What each sum buys, from the cheapest up. All but this plan's point are list schedules: a search does
+        better.
+        """
+        others = [Point(deal.offer.total, deal.makespan, deal.offer) for deal in self.sweep.deals]
+        return unbeaten([self.point, *filter(None, [self.paper_point]), *others])
 
     @cached_property
     def accounts(self) -> tuple[Account, ...]:
@@ -48,20 +74,59 @@ class Plan(Schedule):
             accounts.append(Account(sale.payment, energy, bandwidth, sale.payment - energy - bandwidth, unused))
         return tuple(accounts)
 
+    @property
+    def answer(self) -> str:
+        cost, makespan = show_number(self.cost), show_time(self.makespan)
+        if self.deadline is None:
+            return f"Pay {cost}, and {self._subject} in {makespan}."
+        if self.makespan <= self.deadline:
+            return f"Pay {cost}, and {self._subject} in {makespan}, within the deadline of {show_time(self.deadline)}."
+        goal = f"meets the deadline of {show_time(self.deadline)}"
+        goal += " within the budget" * (self.sweep.shop.servers.user.budget is not None)
+        if self.out_of_reach:
+            verdict = f"No offer {goal}: that is proven."
+        else:
+            verdict = f"An offer that {goal} was not found, though one may exist."
+        return f"{verdict} The best reached is {makespan}, for {cost}."
+
     def summary(self) -> Summary:
-        answer = f"Pay {show_number(self.cost)}, and {self._subject} in {show_time(self.makespan)}."
         columns = ("server", "compute", "bandwidth", "tasks", "busy", "paid", "energy cost", "profit")
         rows = [
             (*self._load_cells(load), *map(show_number, (account.payment, account.energy_cost, account.profit)))
             for load, account in zip(self.servers, self.accounts, strict=True)
         ]
-        return Summary(answer, [*self._money_notes(), *self._notes()], [Table("Who is paid what", columns, rows)])
+        tables = [Table("Who is paid what", columns, rows), self._frontier_table()]
+        return Summary(self.answer, [*self._money_notes(), *self._notes()], tables)
+
+    def _frontier_table(self) -> Table:
+        frontier = [point for point in self.frontier if point.makespan < self.local_makespan] or self.frontier
+        labels = {frontier[round(part * (len(frontier) - 1))]: "" for part in (0.1, 0.35, 0.6, 0.8)}
+        labels |= {
+            frontier[-1]: "the fastest found",
+            Point(0.0, self.local_makespan, Offer(0.0, 0.0)): "the device alone",
+        }
+        if self.paper_point:
+            labels[self.paper_point] = "the paper's offer"
+        labels[self.point] = "this plan" + " (the paper's offer)" * (self.point == self.paper_point)
+        rows = [
+            (label, show_number(cost), show_time(makespan), *map(show_number, offer))
+            for (cost, makespan, offer), label in sorted(labels.items())
+        ]
+        return Table("What other sums buy", ("", "cost", "makespan", "for compute", "for bandwidth"), rows)
 
     def _money_notes(self) -> list[str]:
         compute, bandwidth = map(show_number, self.market.offer)
         notes = [f"Of that, {compute} is for compute and {bandwidth} for bandwidth."]
+        if self.deadline is not None and self.local_makespan <= self.deadline:
+            notes.append("The device alone would meet the deadline too, at no cost.")
+        if self.spend is not None and self.cost < 0.99 * self.spend:
+            capped = self.cost >= 0.99 * self.sweep.shop.game.buyer.budget
+            notes.append(
+                f"Of the {show_number(self.spend)} to spend, the rest "
+                + ("is past the budget." if capped else "would buy no time.")
+            )
         unused = [
-            f"{show_number(account.unused_payment)} to {load.name} "
+            f'{show_number(account.unused_payment)} to "{load.name}" '
             + ("for bandwidth (the proxy forwards anyway)" if load.tasks else "(it runs no task)")
             for load, account in zip(self.servers, self.accounts, strict=True)
             if account.unused_payment
@@ -72,4 +137,13 @@ class Plan(Schedule):
         document = super().to_dict()
         for server, account in zip(document["servers"], self.accounts, strict=True):
             server |= account._asdict()
-        return document | {"market": self.market.to_dict(), "cost": self.cost}
+        return document | {
+            "market": self.market.to_dict(),
+            "cost": self.cost,
+            "spend": self.spend,
+            "deadline": self.deadline,
+            "deadline_met": None if self.deadline is None else self.makespan <= self.deadline,
+            "out_of_reach": self.out_of_reach,
+            "frontier": [point.to_dict() for point in self.frontier],
+            "paper_point": self.paper_point and self.paper_point.to_dict(),
+        }

@@ -1,22 +1,42 @@
-"""`plan`: price the servers for a workflow, then schedule it on what was bought."""
+"""`plan`: what to pay the servers for a workflow, and the schedule on what that buys."""
 
 import numpy as np
 
+from edgewise.errors import InfeasibleError, InputError, located
+from edgewise.planning.bargaining import Bargain, out_of_reach
+from edgewise.planning.frontier import Sweep
 from edgewise.planning.plan import Plan
+from edgewise.planning.shop import Shop
+from edgewise.pricing.market import Market
 from edgewise.pricing.methods import price
 from edgewise.progress import Progress, silent
 from edgewise.scheduling.fleet import Fleet
-from edgewise.scheduling.methods import Method
+from edgewise.scheduling.methods import INTERRUPTED, Method
 from edgewise.scheduling.problem import refuse_too_large
 from edgewise.scheduling.timetable import Scheduler
+from edgewise.scheduling.variants import least_bound
 from edgewise.servers import Servers
+from edgewise.units import LARGEST, TIME
+from edgewise.validation import real_number
 from edgewise.workflows.graph import Workflow
+
+
+class DeadlineMissed(InfeasibleError):
+    """No offer was found that meets the deadline. `plan` is the fastest found, and `plan.out_of_reach` says whether
+    it is proven that there is none.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan.answer)
+        self.plan = plan
 
 
 def plan(
     workflow: Workflow,
     servers: Servers,
     *,
+    deadline: float | str | None = None,
+    spend: float | None = None,
     pricing: str = "exact",
     scheduler: str | Scheduler = "search",
     time_limit: float | str | None = None,
@@ -24,10 +44,46 @@ def plan(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Plan:
-    """What to pay the servers, and the schedule on what that buys. The other options are those of `schedule`."""
-    method = Method.of(scheduler, time_limit, sharing, seed, progress)
+    """What to pay the servers, and the schedule on what that buys.
+
+    With a `deadline`, the offer is the cheapest found that meets it; with a sum to `spend`, the fastest. With neither
+    it is the paper's, which maximises the user's utility whatever the makespan. The other options are those of
+    `schedule`.
+    """
+    if deadline is not None and spend is not None:
+        raise InputError("a deadline and a sum to spend each decide the offer. Give one of them.")
+    with located("deadline"):
+        seconds = None if deadline is None else TIME.parse(deadline)
+    money = None if spend is None else real_number("spend", spend, 1 / LARGEST, LARGEST)
+    method, quotas = Method.of(scheduler, time_limit, sharing, seed, progress), sharing == "quota"
     servers.required_network()
     refuse_too_large(workflow, servers)
+
     market = price(servers, workflow, method=pricing, seed=seed)
-    compute, bandwidth = np.array([(sale.compute, sale.bandwidth) for sale in market.servers]).T
-    return Plan(**vars(method.run(workflow, Fleet.bought(servers, compute, bandwidth))), market=market)
+    shop = Shop(workflow, servers, market.game)
+    sweep = Sweep(shop, market.offer, quotas)
+    if seconds is None and money is None:
+        compute, bandwidth = np.array([(sale.compute, sale.bandwidth) for sale in market.servers]).T
+        return Plan(**vars(method.run(workflow, Fleet.bought(servers, compute, bandwidth))), market=market, sweep=sweep)
+
+    bargain = Bargain(sweep, method, seconds, money)
+    deal = bargain.strike()
+    problem = shop.problem(deal.offer, deal.setup)  # This says why, if nothing that was tried can run the workflow.
+    assert deal.times
+    missed = seconds is not None and deal.makespan > seconds
+    result = Plan(
+        problem,
+        deal.times,
+        method.name,
+        seed,
+        lambda: least_bound(workflow, shop.fleets(deal.offer), quotas),
+        (INTERRUPTED,) * bargain.interrupted,
+        market=Market.settle(shop.game, "exact", deal.offer),
+        sweep=sweep,
+        deadline=seconds,
+        spend=money,
+        out_of_reach=missed and out_of_reach(shop, seconds or 0.0, quotas),
+    )
+    if missed:
+        raise DeadlineMissed(result)
+    return result

@@ -34,6 +34,10 @@ class Contest(ABC):
         """d ln(total) / d ln(offer), at the equilibrium `total` of `offer`."""
 
     @abstractmethod
+    def _offers_to_fill(self, total: float, shares: Floats) -> Floats:
+        """The offer at which each server wants its share of `total`."""
+
+    @abstractmethod
     def _total_at_half(self, offer: float, price: float) -> float:
         """The total at which a server with this price wants half of it."""
 
@@ -54,6 +58,13 @@ class Contest(ABC):
     def supply(self, offer: float) -> Floats:
         """Each server's equilibrium supply."""
         return self.wanted(offer, self.total(offer)) if offer > 0 else np.zeros_like(self.price)
+
+    def saturation(self) -> float:
+        """The least offer for which every server gives all that it has."""
+        if (total := float(self.capacity.sum())) == math.inf:
+            return math.inf
+        with np.errstate(divide="ignore"):
+            return float(self._offers_to_fill(total, self.capacity / total)[self.capacity > 0].max()) * (1 + 1e-12)
 
     def payments(self, offer: float, supply: Floats) -> Floats:
         return offer * supply / (supply.sum() or 1.0)
@@ -94,6 +105,9 @@ class ComputeContest(Contest):
         give = float(np.sum(free * (1 - free)))
         return give and give / (2 * give + full)
 
+    def _offers_to_fill(self, total: float, shares: Floats) -> Floats:
+        return 2 * self.price * total**2 * shares / (1 - shares)
+
     def _total_at_half(self, offer: float, price: float) -> float:
         return math.sqrt(offer / (2 * price))
 
@@ -114,6 +128,9 @@ class BandwidthContest(Contest):
         free, full = self._free_and_full(offer, total)
         give = float(np.sum(1 - free))
         return give and give / (give + full)
+
+    def _offers_to_fill(self, total: float, shares: Floats) -> Floats:
+        return self.price * total / (1 - shares)
 
     def _total_at_half(self, offer: float, price: float) -> float:
         return offer / (2 * price)

@@ -53,7 +53,8 @@ class Buyer(NamedTuple):
 class Game:
     """Everything that decides the equilibrium. Supplies are in GHz and Mbit/s."""
 
-    names: list[str]
+    servers: Servers
+    workflow: Workflow | None
     buyer: Buyer
     compute: ComputeContest
     bandwidth: BandwidthContest
@@ -73,7 +74,7 @@ class Game:
                         "than two sellers there is no contest to set a price. Add a server, or use `schedule` to "
                         "run on the servers as they are."
                     )
-        return cls(servers.names, Buyer.of(servers.user), compute, bandwidth)
+        return cls(servers, workflow, Buyer.of(servers.user), compute, bandwidth)
 
 
 def _load(servers: Servers, workflow: Workflow | None) -> float:

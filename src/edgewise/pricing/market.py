@@ -1,6 +1,6 @@
 """The outcome of pricing: what was offered, and what each server gives and gets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from edgewise._version import __version__
@@ -30,6 +30,7 @@ class Sale(NamedTuple):
 class Market(Result):
     """What `price` returns."""
 
+    game: Game = field(compare=False)
     method: str
     offer: Offer
     utility: float
@@ -55,7 +56,9 @@ class Market(Result):
             for_bandwidth,
         )
         utility = game.buyer.utility(offer, float(compute.sum()), float(bandwidth.sum()))
-        return cls(method, offer, utility, tuple(map(Sale, game.names, *(column.tolist() for column in columns))))
+        return cls(
+            game, method, offer, utility, tuple(map(Sale, game.servers.names, *(column.tolist() for column in columns)))
+        )
 
     @property
     def cost(self) -> float:
@@ -81,6 +84,9 @@ class Market(Result):
         notes = [f"Your utility is {show_number(self.utility, 5)}, by the method {self.method}."]
         columns = ("server", "compute", "bandwidth", "paid", "utility", "regret")
         return Summary(answer, notes, [Table("Who is paid what", columns, rows)])
+
+    def inputs(self) -> list[Table]:
+        return [*([self.game.workflow.table()] if self.game.workflow else []), *self.game.servers.tables()]
 
     def to_dict(self) -> dict[str, Any]:
         """What `price --json` prints."""

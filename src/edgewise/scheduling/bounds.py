@@ -74,7 +74,9 @@ def _speeds(problem: Problem) -> Floats:
 
 
 def _compute_bound(problem: Problem, speeds: Floats, heads: Floats, tails: Floats) -> float:
-    """The optimum if all the cores were one, and each task only had to wait for its head and leave time for its tail."""
+    """The optimum if all the cores were one, and each task only had to wait for its head and leave time for its
+    tail.
+    """
     costs = problem.costs
     work = (costs.run * np.where(speeds > 0, speeds, 1.0)).min(axis=1)
     if problem.tasks <= _MOST_CROWDED:

@@ -105,7 +105,9 @@ class Chain:
         return Found(self.makespan, _copy(self.walk.best))
 
     def run(self, steps: float, fraction: float, leader: Found, enough: float) -> None:
-        """Go on for about `steps`. `fraction` of the whole budget is spent, and the last cycle cools in what is left."""
+        """Go on for about `steps`. `fraction` of the whole budget is spent, and the last cycle cools in what is
+        left.
+        """
         landscape = self.landscape
         stint = max(min(self.cycle / _TURNS, steps), 1)
         stints = max(round(steps / stint), 1)

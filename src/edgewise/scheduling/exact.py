@@ -23,7 +23,7 @@ from edgewise.workflows.graph import Floats, Indices
 MOST_TASKS = 300
 _MOST_TERMS = 50_000
 """Tasks and edges, times servers."""
-_DEFAULT_WORK = 5.0
+_DEFAULT_WORK = 3.0
 """Without a time limit: CP-SAT's own count of its work, so that one seed gives one answer."""
 
 
@@ -36,7 +36,7 @@ def exact(problem: Problem, options: Options) -> Timetable:
             best.remarks += ("Not proven optimal: the problem is too large for CP-SAT, so this is the search's best.",)
         return best
 
-    share = 0.1 if problem.tasks <= 30 else 0.5
+    share = min(0.5, 3e-4 * problem.tasks**2 / (limit or 10))  # The search needs little time on a small graph.
     best = search(
         problem, replace(options, time_limit=limit and limit * share, progress=part_of(options.progress, 0, share))
     )
@@ -177,7 +177,7 @@ class _Model:
         )
         costs, tasks = self.problem.costs, np.arange(len(server))
         lengths = np.array([self._ticks(table[tasks, server]) for table in (costs.inbound, costs.run, costs.outbound)])
-        return Sequence.by_time(costs, server, starts + lengths / (lengths + 1) / 2)
+        return Sequence.by_time(costs.order, server, starts + lengths / (lengths + 1) / 2)
 
 
 def _solve(model: _Model, options: Options) -> tuple[cp_model.CpSolver, cp_model.CpSolverStatus, bool]:
@@ -187,7 +187,7 @@ def _solve(model: _Model, options: Options) -> tuple[cp_model.CpSolver, cp_model
     solver.parameters.catch_sigint_signal = False
     if options.time_limit is None:
         solver.parameters.num_workers, solver.parameters.linearization_level = 1, 0
-        solver.parameters.max_deterministic_time = _DEFAULT_WORK
+        solver.parameters.max_deterministic_time = _DEFAULT_WORK * options.effort
     else:
         solver.parameters.max_time_in_seconds = options.time_limit
     with ThreadPoolExecutor(1) as pool:

@@ -39,15 +39,16 @@ class Fleet:
         return cls.bought(servers, servers.column("compute") * servers.column("cores"), servers.column("bandwidth"))
 
     @classmethod
-    def bought(cls, servers: Servers, compute: Floats, bandwidth: Floats) -> list[Self]:
-        """The servers with this supply, each over all its cores: a fleet for each proxy that is to be tried."""
+    def bought(cls, servers: Servers, compute: Floats, bandwidth: Floats, proxy: int | None = None) -> list[Self]:
+        """The servers with this supply, each over all its cores: a fleet for this proxy, or for each to be tried."""
         servers.required_network()
         names = servers.names
-        proxies = (
-            range(len(names))
-            if servers.proxy == AUTO and AUTO not in names
-            else [names.index(servers.proxy or names[0])]
-        )
+        if proxy is not None:
+            proxies = [proxy]
+        elif servers.proxy == AUTO and AUTO not in names:
+            proxies = list(range(len(names)))
+        else:
+            proxies = [names.index(servers.proxy or names[0])]
         per_core = np.minimum(compute / servers.column("cores"), servers.column("compute"))
         full = servers.column("bandwidth")
         sold = np.minimum(bandwidth, full)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from edgewise.scheduling.bounds import least_outlook
 from edgewise.scheduling.kernels.ranking import outlook_table, place_soonest_first, priority_order, upward_ranks
 from edgewise.scheduling.kernels.timing import ANY, Costs
 from edgewise.scheduling.problem import Problem
@@ -40,6 +41,20 @@ def greedy(problem: Problem, options: Options) -> Timetable:
 def heft(problem: Problem, options: Options) -> Timetable:
     """Earliest finish, in order of upward rank (Topcuoglu, Hariri and Wu, 2002)."""
     return Timetable(problem).place_all(priority_order(problem.costs, mean_ranks(problem, problem.costs)))
+
+
+def thrifty_heft(problem: Problem, price: float) -> Timetable:
+    """HEFT that also counts what is still to come after a task, and `price` times the time that it takes from
+    others.
+    """
+    costs = problem.costs
+    order = priority_order(costs, mean_ranks(problem, costs))
+    return Timetable(problem).place_all(order, outlook=least_outlook(problem, costs) + price * time_taken(costs))
+
+
+def time_taken(costs: Costs) -> Floats:
+    """What each task takes from others on each server: the links in a relay, and a little of its run in a mesh."""
+    return costs.inbound + costs.outbound if costs.relay else 0.1 * np.where(costs.run < math.inf, costs.run, 0.0)
 
 
 def cpop(problem: Problem, options: Options) -> Timetable:

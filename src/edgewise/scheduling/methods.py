@@ -9,7 +9,7 @@ from typing import Self
 
 from edgewise.errors import InputError, located, suggestion
 from edgewise.progress import Progress, silent
-from edgewise.scheduling.bounds import lower_bound
+from edgewise.scheduling.bounds import Bound, lower_bound
 from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.heuristics import HEURISTICS, best_heuristic
 from edgewise.scheduling.kernels.timing import ANY
@@ -31,6 +31,7 @@ def _exact(problem: Problem, options: Options) -> Timetable:
 
 
 SCHEDULERS: dict[str, Scheduler] = {"search": search, "exact": _exact, **HEURISTICS}
+INTERRUPTED = "Stopped by Ctrl-C: this is the best so far."
 _SHARINGS = ("whole", "quota")
 _IMPROVED_VARIANTS = {"search": 4, "exact": sys.maxsize}
 """For the slow schedulers: how many of the proxies and quotas that the heuristics find best they go on with."""
@@ -84,23 +85,27 @@ class Method:
             )
         return cls(scheduler, _checked(scheduler, _imported(scheduler)), options, sharing)
 
-    def run(self, workflow: Workflow, fleets: Sequence[Fleet]) -> Schedule:
-        """The best schedule on any of the fleets."""
+    @property
+    def slow(self) -> bool:
+        return self.name in _IMPROVED_VARIANTS
+
+    def solve(self, workflow: Workflow, fleets: Sequence[Fleet]) -> tuple[Timetable, Bound | None]:
+        """The best timetable on any of the fleets, and a bound for them all, if one was found on the way."""
         if len(fleets) == 1 and self.sharing == "whole":
-            problem = Problem(workflow, fleets[0])
-            best = self.scheduler(problem, self.options)
-            bound = best.bound
-        else:
-            variants = Variants(workflow, self.options)
-            if self.name in _IMPROVED_VARIANTS:
-                variants.try_all(fleets, self.sharing == "quota", best_heuristic)
-                variants.improve(self.scheduler, _IMPROVED_VARIANTS[self.name])
-            else:
-                variants.try_all(fleets, self.sharing == "quota", self.scheduler)
-            best, bound = variants.outcome()
-        problem, seed = best.problem, self.options.seed
-        remarks = best.remarks + ("Stopped by Ctrl-C: this is the best so far.",) * best.interrupted
-        return Schedule(problem, best.times, self.name, seed, lambda: bound or lower_bound(problem), remarks)
+            best = self.scheduler(Problem(workflow, fleets[0]), self.options)
+            return best, best.bound
+        variants = Variants(workflow, self.options)
+        variants.try_all(fleets, self.sharing == "quota", best_heuristic if self.slow else self.scheduler)
+        if self.slow:
+            variants.improve(self.scheduler, _IMPROVED_VARIANTS[self.name])
+        return variants.outcome()
+
+    def run(self, workflow: Workflow, fleets: Sequence[Fleet]) -> Schedule:
+        best, bound = self.solve(workflow, fleets)
+        problem, remarks = best.problem, best.remarks + (INTERRUPTED,) * best.interrupted
+        return Schedule(
+            problem, best.times, self.name, self.options.seed, lambda: bound or lower_bound(problem), remarks
+        )
 
 
 def _imported(name: str) -> Scheduler:

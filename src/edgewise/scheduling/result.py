@@ -196,15 +196,17 @@ class Schedule(Result):
     def _notes(self) -> list[str]:
         makespan, local, speed = self.makespan, self.local_makespan, self.problem.workflow.reference_speed
         if local > makespan > 0:
-            notes = [f"That is {show_number(local / makespan)} times as fast as the device alone ({show_time(local)})."]
+            notes = [
+                f"The run is {show_number(local / makespan)} times as fast as the device alone ({show_time(local)})."
+            ]
         else:
             notes = [f"The device alone would be {'faster' if local < makespan else 'as fast'}: {show_time(local)}."]
         if self.optimal:
-            notes.append(f"It is optimal: no schedule is shorter. The bottleneck is {self.bottleneck}.")
+            notes.append(f"The schedule is optimal on these servers. The bottleneck is {self.bottleneck}.")
         else:
             gap = f" {makespan / self.lower_bound - 1:.2%}" if self.lower_bound else ""
             notes.append(
-                f"It is{gap} above the lower bound of {show_time(self.lower_bound)}, set by {self.bottleneck}."
+                f"The makespan is{gap} above the lower bound of {show_time(self.lower_bound)}, set by {self.bottleneck}."
             )
         quota = f", at most {self.quota:,} tasks a server" if self.quota else ""
         notes += self.remarks
@@ -222,6 +224,9 @@ class Schedule(Result):
             f"{load.tasks:,}",
             f"{load.busy_time / load.cores / (self.makespan or 1):.0%}",
         )
+
+    def inputs(self) -> list[Table]:
+        return [self.problem.workflow.table(), *self.problem.fleet.servers.tables()]
 
     def to_dict(self) -> dict[str, Any]:
         speed = self.problem.workflow.reference_speed

@@ -18,20 +18,20 @@ class Sequence(NamedTuple):
     """Each is three times a task, plus 0 for its upload, 1 for its run or 2 for its download."""
 
     @classmethod
-    def by_time(cls, costs: Costs, server: Indices, starts: Floats) -> Self:
-        """The sequence in which the stages begin at `starts`, which has a row for each stage."""
-        steps = (3 * costs.order[:, None] + np.arange(3)).ravel()
-        return cls(server, steps[np.argsort(starts.T[costs.order].ravel(), kind="stable")])
+    def by_time(cls, order: Indices, server: Indices, starts: Floats) -> Self:
+        """The sequence in which the stages begin at `starts`, which has a row a stage. Ties go by `order`."""
+        steps = (3 * order[:, None] + np.arange(3)).ravel()
+        return cls(server, steps[np.argsort(starts.T[order].ravel(), kind="stable")])
 
     @classmethod
-    def of(cls, costs: Costs, times: Times) -> Self:
-        return cls.by_time(costs, times.server, np.array([times.upload, times.start, times.download]))
+    def of(cls, order: Indices, times: Times) -> Self:
+        return cls.by_time(order, times.server, np.array([times.upload, times.start, times.download]))
 
     @classmethod
     def of_mirrored(cls, costs: Costs, times: Times) -> Self:
         """The sequence for `costs` of a schedule of its mirror."""
         sent = times.upload + costs.outbound[np.arange(len(times.server)), times.server]
-        return cls.by_time(costs, times.server, -np.array([times.done, times.finish, sent]))
+        return cls.by_time(costs.order, times.server, -np.array([times.done, times.finish, sent]))
 
     def times(self, costs: Costs) -> Times:
         """Each step as early as the order allows."""

@@ -12,7 +12,7 @@ from edgewise.machine import usable_cores
 from edgewise.scheduling.bounds import TOLERANCE, Bound, lower_bound
 from edgewise.scheduling.chain import Chain, Found, Landscape, shortest
 from edgewise.scheduling.fleet import Fleet
-from edgewise.scheduling.heuristics import HEURISTICS, mean_ranks
+from edgewise.scheduling.heuristics import HEURISTICS, mean_ranks, time_taken
 from edgewise.scheduling.kernels.ranking import priority_order
 from edgewise.scheduling.kernels.timing import ANY, place_all
 from edgewise.scheduling.problem import Problem
@@ -43,22 +43,29 @@ def load_kernels() -> None:
     """Compile or load all that a search calls, so that no time limit is spent on that."""
     servers = Servers([Server(name=name, compute=1e9, bandwidth=1e9) for name in "ab"], network="relay")
     problem = Problem(Workflow([Task(name, math.pi * 1e9) for name in "abc"]), Fleet.owned(servers)[0])
-    Sequence.of(problem.costs, _Search(problem, Options(effort=0.01)).run().times).times(problem.costs)
+    Sequence.of(problem.costs.order, _Search(problem, Options(effort=0.01)).run().times).times(problem.costs)
 
 
 def _default_steps(tasks: int) -> float:
-    """Fewer for a small graph, which needs no more, and for a huge one, where they would change too little to matter."""
+    """Fewer for a small graph, which needs no more, and for a huge one, where they would change too little to
+    matter.
+    """
     return min(10_000 * tasks**2, 3e7, 3e11 / tasks)
 
 
 def list_schedules(landscape: Landscape, options: Options) -> Iterator[Found]:
-    """The heuristics; then HEFT's order, both ways round, at a rising price on the time that a task takes from others."""
+    """The heuristics; then HEFT's order, both ways round, at a rising price on the time that a task takes from
+    others.
+    """
     problem = landscape.problem
     for heuristic in HEURISTICS.values():
         yield Found.of(heuristic(problem, options))
+    if start := options.start:
+        for stage in (start.upload, start.start, start.done):
+            order = priority_order(problem.costs, -stage)
+            yield Found.of(Timetable(problem).place_all(order, start.server[order]))
     orders = [priority_order(costs, mean_ranks(problem, costs)) for costs in landscape.both]
-    costs = problem.costs
-    taken = costs.inbound + costs.outbound if costs.relay else 0.1 * np.where(costs.run < math.inf, costs.run, 0.0)
+    taken = time_taken(problem.costs)
     for price in _PRICES:
         for way, (costs, outlook, order) in enumerate(zip(landscape.both, landscape.outlooks, orders, strict=True)):
             draft = new_draft(costs)

@@ -27,6 +27,8 @@ class Options:
     time_limit: float | None = None
     """Seconds."""
     progress: Progress = silent
+    start: Times | None = None
+    """A schedule of the same workflow, perhaps on other speeds, that a search may start from."""
     effort: float = 1.0
     """Without a time limit, the part of its default budget that a search may use."""
 

@@ -40,24 +40,18 @@ class Variants:
         """Schedule each variant that its lower bound does not rule out, for up to half of any time limit."""
         if quotas and len(self.workflow) > MOST_QUOTA_TASKS:
             raise InputError(f'quota sharing takes up to {MOST_QUOTA_TASKS:,} tasks. Use "whole" for this workflow.')
-        failures = []
-        for index, fleet in enumerate(fleets):
-            try:
-                whole = Problem(self.workflow, fleet)
-            except InfeasibleError as failure:
-                failures.append(failure)
-                continue
-            for problem, bound in self._quotas(whole) if quotas else [(whole, lower_bound(whole))]:
+        for index, choices in enumerate(_choices(self.workflow, fleets, quotas)):
+            for problem, bound in choices:
                 self.variants.append(variant := _Variant(problem.fleet, bound))
                 if bound.reached_by(self.makespan) or (self.best and self._time_left(0.5) < 0):
                     break
                 self._keep(variant, scheduler(problem, replace(self.options, progress=silent)))
                 self.options.progress(index / len(fleets), show_time(self.makespan))
-        if self.best is None:
-            raise failures[0]
 
     def improve(self, scheduler: Scheduler, most: int) -> None:
-        """Run a slow scheduler on the most promising variants. The first gets half of the time, the next half the rest."""
+        """Run a slow scheduler on the most promising variants. The first gets half of the time, the next half the
+        rest.
+        """
         ranked = sorted(self.variants, key=lambda variant: variant.makespan)
         hopeful = [variant for variant in ranked if not variant.bound.reached_by(self.makespan)][:most]
         for index, variant in enumerate(hopeful):
@@ -93,16 +87,33 @@ class Variants:
     def _time_left(self, share: float) -> float:
         return self.started + share * (self.options.time_limit or math.inf) - time.perf_counter()
 
-    def _quotas(self, whole: Problem) -> Iterator[tuple[Problem, Bound]]:
-        """The problem under each quota that pinning allows, from the least up. Their bounds only rise."""
-        bound = lower_bound(whole)
-        for quota in range(math.ceil(whole.tasks / np.count_nonzero(whole.fleet.usable)), whole.tasks + 1):
-            try:
-                problem = Problem(self.workflow, whole.fleet.shared(quota))
-            except InfeasibleError:
-                continue
-            # A quota multiplies every time but a latency.
-            yield (
-                problem,
-                lower_bound(problem) if whole.costs.latency.any() else bound._replace(time=bound.time * quota),
-            )
+
+def least_bound(workflow: Workflow, fleets: Sequence[Fleet], quotas: bool) -> Bound:
+    """The lower bound that holds for every variant."""
+    return min(next(choices)[1] for choices in _choices(workflow, fleets, quotas))
+
+
+def _choices(workflow: Workflow, fleets: Sequence[Fleet], quotas: bool) -> Iterator[Iterator[tuple[Problem, Bound]]]:
+    """For each fleet that can run the workflow: its problems with their bounds, which only rise."""
+    failures = []
+    for fleet in fleets:
+        try:
+            whole = Problem(workflow, fleet)
+        except InfeasibleError as failure:
+            failures.append(failure)
+        else:
+            yield _quotas(whole) if quotas else iter([(whole, lower_bound(whole))])
+    if len(failures) == len(fleets):
+        raise failures[0]
+
+
+def _quotas(whole: Problem) -> Iterator[tuple[Problem, Bound]]:
+    """The problem under each quota that pinning allows, from the least up."""
+    bound = lower_bound(whole)
+    for quota in range(math.ceil(whole.tasks / np.count_nonzero(whole.fleet.usable)), whole.tasks + 1):
+        try:
+            problem = Problem(whole.workflow, whole.fleet.shared(quota))
+        except InfeasibleError:
+            continue
+        # A quota multiplies every time but a latency.
+        yield problem, lower_bound(problem) if whole.costs.latency.any() else bound._replace(time=bound.time * quota)

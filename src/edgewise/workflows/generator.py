@@ -1,12 +1,10 @@
 """Seeded random workflows, in levels, with the shape parameters of daggen and the sizes of the paper's Table 1."""
 
-from numbers import Real
-
 import numpy as np
 
-from edgewise.errors import InputError, located
+from edgewise.errors import located
 from edgewise.units import RATE, SPEED
-from edgewise.validation import whole_number
+from edgewise.validation import real_number, whole_number
 from edgewise.workflows.graph import Indices, Task, Workflow
 
 MOST_TASKS = 1_000_000
@@ -33,14 +31,9 @@ def generate(
     sizes until the mean edge, at `rate`, takes that many times as long as the mean task, at `speed`.
     """
     tasks, jump = whole_number("tasks", tasks, 1, MOST_TASKS), whole_number("jump", jump, 1, MOST_TASKS)
-    for name, value, most in (
-        ("fat", fat, 1),
-        ("density", density, 1),
-        ("regularity", regularity, 1),
-        ("ccr", ccr or 0, 1e9),
-    ):
-        if not isinstance(value, Real) or not 0 <= float(value) <= most:
-            raise InputError(f"{name}: {value!r} is not a number from 0 to {most:g}.")
+    for name, value in (("fat", fat), ("density", density), ("regularity", regularity)):
+        real_number(name, value, 0, 1)
+    ccr = None if ccr is None else real_number("ccr", ccr, 0, 1e9)
     with located("speed"):
         speed = SPEED.parse(speed)
     with located("rate"):

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise.errors import InputError, suggestion
-from edgewise.units import LARGEST
+from edgewise.results import Table
+from edgewise.units import LARGEST, show_quantity
 from edgewise.workflows.speed import ReferenceSpeed
 
 Floats = NDArray[np.float64]
@@ -49,7 +50,9 @@ class Adjacency(NamedTuple):
 
 
 class Workflow:
-    """A checked task graph. Each array has an entry per task or per edge, in the order given, and is not to be changed."""
+    """A checked task graph. Each array has an entry per task or per edge, in the order given, and is not to be
+    changed.
+    """
 
     def __init__(
         self,
@@ -109,6 +112,12 @@ class Workflow:
         """The edges, with every size filled in."""
         rows = zip(self.sources.tolist(), self.targets.tolist(), self.edge_bytes.tolist(), strict=True)
         return tuple(Edge(self.ids[source], self.ids[target], size) for source, target, size in rows)
+
+    def table(self) -> Table:
+        """Its size, as text."""
+        counts = (f"{len(self):,}", f"{len(self.sources):,}", f"{self.cycles.sum():.3g}")
+        row = (self.name, *counts, show_quantity(float(self.edge_bytes.sum()), "B"))
+        return Table("Workflow", ("name", "tasks", "edges", "cycles", "on its edges"), [row])
 
     def to_dict(self) -> dict[str, Any]:
         """The native JSON document."""

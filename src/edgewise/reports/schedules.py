@@ -1,0 +1,87 @@
+"""The figures of schedules and plans."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+
+from edgewise.planning.plan import Plan
+from edgewise.reports.style import ACCENT, COLOURS, GREY, colour, plain, plain_log_ticks, tidy
+from edgewise.reports.timeline import RUN, Bar, timeline
+from edgewise.scheduling.result import Schedule
+
+
+def draw_gantt(schedule: Schedule, ax: Axes) -> None:
+    rows, bars, critical = timeline(schedule)
+    many = len(bars) > 2000
+
+    def boxes(bars: list[Bar], top: float, bottom: float) -> list[np.typing.ArrayLike]:
+        row, start, end = np.array(bars).T[:3]
+        return list(
+            np.array([(start, row + top), (end, row + top), (end, row + bottom), (start, row + bottom)]).transpose(
+                2, 0, 1
+            )
+        )
+
+    fills = [colour(bar.server) for bar in bars]
+    ax.add_collection(
+        PolyCollection(
+            boxes(bars, -0.38, 0.26),
+            facecolors=fills,
+            edgecolors="white",
+            linewidths=0.0 if many else 0.4,
+            rasterized=many,
+        )
+    )
+    ax.add_collection(
+        PolyCollection(
+            boxes(sorted(critical), 0.29, 0.41), facecolors=ACCENT, linewidths=0, label="critical path", rasterized=many
+        )
+    )
+    for bar in bars:
+        if (
+            bar.stage == RUN
+            and len(rows) <= 30
+            and (room := int(100 * (bar.end - bar.start) / (schedule.makespan or 1))) >= 6
+        ):
+            ink = "black" if bar.server % len(COLOURS) else "white"
+            ax.text(
+                (bar.start + bar.end) / 2,
+                bar.row - 0.04,
+                plain(schedule.tasks[bar.task].id, room),
+                color=ink,
+                size=7,
+                ha="center",
+                va="center",
+                clip_on=True,
+            )
+    ax.axvline(schedule.lower_bound, color=GREY, linestyle=":", linewidth=1, label="lower bound")
+    shown = range(0, len(rows), len(rows) // 40 + 1)
+    ax.set_yticks(shown, [plain(rows[row]) for row in shown])
+    ax.set(xlim=(0, 1.01 * schedule.makespan or 1), ylim=(len(rows) - 0.4, -0.6))
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
+    tidy(ax, "time (s)")
+
+
+def draw_frontier(plan: Plan, ax: Axes) -> None:
+    costs, makespans, _ = zip(*plan.frontier, strict=True)
+    ax.plot(costs, makespans, color=colour(0), marker=".", label="what each sum buys")
+    ax.axhline(plan.local_makespan, color=GREY, linestyle="--", linewidth=1, label="the device alone, at no cost")
+    if plan.deadline:
+        ax.axhline(plan.deadline, color=ACCENT, linestyle=":", linewidth=1, label="the deadline")
+    if paper := plan.paper_point:
+        ax.plot(
+            paper.cost,
+            paper.makespan,
+            "D",
+            color="black",
+            markerfacecolor="none",
+            markersize=9,
+            label="the paper's offer",
+        )
+    ax.plot(plan.cost, plan.makespan, "o", color=ACCENT, label="this plan")
+    ax.set(xscale="log", yscale="log" if min(makespans) > 0 else "linear")
+    for axis in (ax.xaxis, ax.yaxis):
+        plain_log_ticks(axis)
+    ax.grid(color="#eeeeee")
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    tidy(ax, "cost", "makespan (s)")

@@ -1,0 +1,35 @@
+"""The look that all figures share."""
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from edgewise.results import printable
+from edgewise.units import show_number
+
+COLOURS = ("#4477aa", "#66bb99", "#ddaa44", "#aa77bb", "#66ccee", "#999944", "#ee99aa", "#8899aa")
+"""Told apart by the colour-blind too. None is red, which marks what matters."""
+ACCENT = "#cc3311"
+GREY = "#666666"
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def plain(text: str, most: int = 28) -> str:
+    """A user's text as a label: short, and never read as mathematics."""
+    text = printable(text)
+    return (text if len(text) <= most else text[: most - 1] + "\N{HORIZONTAL ELLIPSIS}").replace("$", r"\$")
+
+
+def tidy(ax: Axes, x: str, y: str = "") -> None:
+    ax.set(xlabel=x, ylabel=y, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: show_number(value)))
+    axis.set_minor_formatter(NullFormatter())
