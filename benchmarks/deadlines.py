@@ -15,7 +15,8 @@ from statistics import geometric_mean
 import numpy as np
 
 import edgewise as ew
-from edgewise.pricing.game import GHZ, MBIT, Game
+from edgewise.pricing.game import Game
+from edgewise.pricing.terms import GHZ, MBIT
 from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.heuristics import heft
 

@@ -9,6 +9,7 @@ from .planning.plan import Plan as Plan
 from .planning.planner import DeadlineMissed as DeadlineMissed
 from .planning.planner import plan as plan
 from .pricing.market import Market as Market
+from .pricing.methods import learn_prices as learn_prices
 from .pricing.methods import price as price
 from .reports.exports import write_csv as write_csv
 from .reports.exports import write_trace as write_trace

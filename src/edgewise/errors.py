@@ -44,3 +44,14 @@ def listed(words: list[str], most: int = 6) -> str:
     """The first few `words`, and how many are left out."""
     rest = f" and {len(words) - most:,} more" if len(words) > most else ""
     return ", ".join(words[:most]) + rest
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside into the command that installs what is missing."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f'{error.name} is not installed. In the Edgewise checkout, run: pip install ".[{extra}]"', name=error.name
+        ) from None

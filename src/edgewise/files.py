@@ -1,5 +1,6 @@
 """Reading and writing the user's files, with errors that name the cause."""
 
+import io
 import json
 import os
 import tempfile
@@ -15,12 +16,23 @@ def read_bytes(path: AnyPath) -> bytes:
     try:
         return Path(path).read_bytes()
     except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
+        raise _unreadable(error) from None
+
+
+def require_readable(path: AnyPath) -> None:
+    try:
+        Path(path).open("rb").close()
+    except OSError as error:
+        raise _unreadable(error) from None
+
+
+def _unreadable(error: OSError) -> InputError:
+    return InputError(f"cannot be read: {error.strerror}. Check the path.")
 
 
 def read_text(path: AnyPath) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start} is not UTF-8 text. Save the file as UTF-8.") from None
 

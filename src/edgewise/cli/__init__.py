@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls the library and prints; none imports anything heavy until it runs."""
 
+import gc
 import shlex
 import sys
 import warnings
@@ -44,6 +45,7 @@ def _edgewise(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(200_000)  # A command makes many objects and few cycles, so collecting often only costs time.
     arguments = sys.argv[1:] if arguments is None else arguments
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")

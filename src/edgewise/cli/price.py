@@ -5,7 +5,7 @@ from typer import Argument, Context, Option
 
 import edgewise as ew
 from edgewise.cli import options
-from edgewise.cli.output import note_examples, show
+from edgewise.cli.output import note_examples, progress_bar, show
 from edgewise.cli.saving import Files
 
 
@@ -16,7 +16,14 @@ def price(
         Argument(metavar="WORKFLOW", help="The workflow that the servers price for. Default: one small task."),
     ] = None,
     servers: options.ServersFile = None,
-    method: Annotated[str, Option(metavar="NAME", help="exact.")] = "exact",
+    method: Annotated[
+        str, Option(metavar="NAME", help="exact, negotiate, closed-form, alternate, ppo, a2c, greedy or random.")
+    ] = "exact",
+    rounds: Annotated[int, Option(metavar="N", help="How long a learner plays.")] = 300,
+    history_only: Annotated[
+        bool, Option("--history-only", help="Learning servers do not see the current offer.")
+    ] = False,
+    tolerance: Annotated[float, Option(metavar="X", help="The relative change at which alternate stops.")] = 1e-6,
     reference_speed: options.ReferenceSpeed = None,
     cycles_per_bit: options.CyclesPerBit = 1000,
     seed: options.Seed = 0,
@@ -29,6 +36,16 @@ def price(
     job = None if workflow is None else options.load_workflow(workflow, reference_speed, cycles_per_bit)
     sellers = options.load_servers(servers)
     note_examples(servers=servers)
-    result = ew.price(sellers, job, method=method, seed=seed)
+    with progress_bar("Pricing") as progress:
+        result = ew.price(
+            sellers,
+            job,
+            method=method,
+            seed=seed,
+            rounds=rounds,
+            history_only=history_only,
+            tolerance=tolerance,
+            progress=progress,
+        )
     show(result, as_json)
     files.write(result)

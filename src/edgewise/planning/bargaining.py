@@ -16,8 +16,8 @@ import numpy as np
 from edgewise.errors import InfeasibleError
 from edgewise.planning.frontier import Sweep
 from edgewise.planning.shop import NO_BANDWIDTH, Deal, Setup, Shop, quickest
-from edgewise.pricing.game import Offer
 from edgewise.pricing.roots import crossing
+from edgewise.pricing.terms import Offer
 from edgewise.progress import part_of, silent
 from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.methods import Method

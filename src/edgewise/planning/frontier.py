@@ -10,7 +10,7 @@ import numpy as np
 
 from edgewise.errors import InfeasibleError
 from edgewise.planning.shop import NO_BANDWIDTH, Deal, Setup, Shop, quickest
-from edgewise.pricing.game import Offer
+from edgewise.pricing.terms import Offer
 from edgewise.scheduling.heuristics import heft, thrifty_heft
 from edgewise.scheduling.kernels.timing import Times
 from edgewise.scheduling.problem import Problem

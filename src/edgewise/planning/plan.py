@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from edgewise.errors import listed
 from edgewise.planning.frontier import Point, Sweep, unbeaten
-from edgewise.pricing.game import MBIT, Offer
 from edgewise.pricing.market import Market
+from edgewise.pricing.terms import MBIT, Offer
 from edgewise.results import Summary, Table
 from edgewise.scheduling.result import Schedule
 from edgewise.units import show_number, show_time
@@ -116,7 +116,7 @@ class Plan(Schedule):
 
     def _money_notes(self) -> list[str]:
         compute, bandwidth = map(show_number, self.market.offer)
-        notes = [f"Of that, {compute} is for compute and {bandwidth} for bandwidth."]
+        notes = [f"Of that, {compute} is for compute and {bandwidth} for bandwidth.", *self.market.method_notes()]
         if self.deadline is not None and self.local_makespan <= self.deadline:
             notes.append("The device alone would meet the deadline too, at no cost.")
         if self.spend is not None and self.cost < 0.99 * self.spend:

@@ -8,7 +8,8 @@ from edgewise.planning.frontier import Sweep
 from edgewise.planning.plan import Plan
 from edgewise.planning.shop import Shop
 from edgewise.pricing.market import Market
-from edgewise.pricing.methods import price
+from edgewise.pricing.methods import METHODS, price
+from edgewise.pricing.terms import Outcome
 from edgewise.progress import Progress, silent
 from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.methods import INTERRUPTED, Method
@@ -52,6 +53,10 @@ def plan(
     """
     if deadline is not None and spend is not None:
         raise InputError("a deadline and a sum to spend each decide the offer. Give one of them.")
+    if pricing in METHODS and pricing != "exact" and not deadline is spend is None:
+        raise InputError(
+            f'"{pricing}" looks for the offer of highest utility, and not for a deadline or a sum. Leave out one.'
+        )
     with located("deadline"):
         seconds = None if deadline is None else TIME.parse(deadline)
     money = None if spend is None else real_number("spend", spend, 1 / LARGEST, LARGEST)
@@ -59,7 +64,7 @@ def plan(
     servers.required_network()
     refuse_too_large(workflow, servers)
 
-    market = price(servers, workflow, method=pricing, seed=seed)
+    market = price(servers, workflow, method=pricing, seed=seed, progress=progress)
     shop = Shop(workflow, servers, market.game)
     sweep = Sweep(shop, market.offer, quotas)
     if seconds is None and money is None:
@@ -70,6 +75,7 @@ def plan(
     deal = bargain.strike()
     problem = shop.problem(deal.offer, deal.setup)  # This says why, if nothing that was tried can run the workflow.
     assert deal.times
+    sold = shop.game.equilibrium(deal.offer)
     missed = seconds is not None and deal.makespan > seconds
     result = Plan(
         problem,
@@ -78,7 +84,7 @@ def plan(
         seed,
         lambda: least_bound(workflow, shop.fleets(deal.offer), quotas),
         (INTERRUPTED,) * bargain.interrupted,
-        market=Market.settle(shop.game, "exact", deal.offer),
+        market=Market(shop.game, "exact", Outcome(sold), sold),
         sweep=sweep,
         deadline=seconds,
         spend=money,

@@ -6,7 +6,8 @@ from functools import cache
 from typing import NamedTuple, Self
 
 from edgewise.errors import InfeasibleError
-from edgewise.pricing.game import GHZ, MBIT, Game, Offer
+from edgewise.pricing.game import Game
+from edgewise.pricing.terms import GHZ, MBIT, Offer
 from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.kernels.timing import Times
 from edgewise.scheduling.problem import Problem

@@ -3,10 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from edgewise.pricing.roots import crossing
+from edgewise.pricing.terms import BANDWIDTH, COMPUTE, Reply, Resource
 from edgewise.workflows.graph import Floats
 
 
@@ -14,12 +16,9 @@ from edgewise.workflows.graph import Floats
 class Contest(ABC):
     """The sellers of one resource, in the units of the user's utility: GHz or Mbit/s."""
 
+    resource: ClassVar[Resource]
     price: Floats
     capacity: Floats
-
-    @abstractmethod
-    def cost(self, supply: Floats) -> Floats:
-        """What each server spends to give its supply."""
 
     @abstractmethod
     def free_shares(self, offer: float, total: float) -> Floats:
@@ -28,10 +27,6 @@ class Contest(ABC):
     @abstractmethod
     def free_response(self, offer: float, others: Floats) -> Floats:
         """Each server's best supply against the `others`' total, were it not for its capacity."""
-
-    @abstractmethod
-    def elasticity(self, offer: float, total: float) -> float:
-        """d ln(total) / d ln(offer), at the equilibrium `total` of `offer`."""
 
     @abstractmethod
     def _offers_to_fill(self, total: float, shares: Floats) -> Floats:
@@ -59,6 +54,10 @@ class Contest(ABC):
         """Each server's equilibrium supply."""
         return self.wanted(offer, self.total(offer)) if offer > 0 else np.zeros_like(self.price)
 
+    def reply(self, offer: float) -> Reply:
+        total = self.total(offer)
+        return self.resource.reply(self.wanted(offer, total), self.capacity, total)
+
     def saturation(self) -> float:
         """The least offer for which every server gives all that it has."""
         if (total := float(self.capacity.sum())) == math.inf:
@@ -69,28 +68,27 @@ class Contest(ABC):
     def payments(self, offer: float, supply: Floats) -> Floats:
         return offer * supply / (supply.sum() or 1.0)
 
+    def cost(self, supply: Floats) -> Floats:
+        return self.price * supply**self.resource.power
+
+    def utilities(self, offer: float, supply: Floats) -> Floats:
+        return self.payments(offer, supply) - self.cost(supply)
+
+    def best_responses(self, offer: float, supply: Floats) -> Floats:
+        """Each server's best supply, if the others keep theirs."""
+        return np.minimum(self.free_response(offer, _others(supply)), self.capacity)
+
     def regrets(self, offer: float, supply: Floats) -> Floats:
         """What each server would gain by changing its own supply alone."""
-        others = np.maximum(supply.sum() - supply, 0.0)
-        rivalled = others > 0
-        others = np.where(rivalled, others, 1.0)
-        best = np.minimum(self.free_response(offer, others), self.capacity) if offer > 0 else np.zeros_like(supply)
-        # With no rival, the least supply wins the whole offer.
-        most = np.where(rivalled, offer * best / (best + others) - self.cost(best), offer * (self.capacity > 0))
-        return np.maximum(most - self.payments(offer, supply) + self.cost(supply), 0.0)
-
-    def _free_and_full(self, offer: float, total: float) -> tuple[Floats, float]:
-        """The shares of the servers that sell below their capacity, and the joint share of those at it."""
-        shares = self.free_shares(offer, total)
-        full = shares * total >= self.capacity
-        return shares[~full & (shares > 0)], float(self.capacity[full].sum()) / total
+        best = self.best_responses(offer, supply)
+        most = offer * best / (best + _others(supply)) - self.cost(best)
+        return np.maximum(most - self.utilities(offer, supply), 0.0)
 
 
 class ComputeContest(Contest):
     """u = R1 f / F - gamma f^2 (eq. 9), with gamma as `price`."""
 
-    def cost(self, supply: Floats) -> Floats:
-        return self.price * supply**2
+    resource = COMPUTE
 
     def free_shares(self, offer: float, total: float) -> Floats:
         return offer / (offer + 2 * total**2 * self.price)
@@ -99,11 +97,6 @@ class ComputeContest(Contest):
         # The one real root of x (1 + x)^2 = c, with x = f / others, in a form that loses no digits.
         c = offer / (2 * self.price * others**2)
         return others * 4 / 3 * np.sinh(np.arcsinh(np.sqrt(27 * c / 4)) / 3) ** 2
-
-    def elasticity(self, offer: float, total: float) -> float:
-        free, full = self._free_and_full(offer, total)
-        give = float(np.sum(free * (1 - free)))
-        return give and give / (2 * give + full)
 
     def _offers_to_fill(self, total: float, shares: Floats) -> Floats:
         return 2 * self.price * total**2 * shares / (1 - shares)
@@ -115,19 +108,13 @@ class ComputeContest(Contest):
 class BandwidthContest(Contest):
     """u = R2 r / B - beta r (eq. 10), with beta as `price`."""
 
-    def cost(self, supply: Floats) -> Floats:
-        return self.price * supply
+    resource = BANDWIDTH
 
     def free_shares(self, offer: float, total: float) -> Floats:
         return np.maximum(1 - total / offer * self.price, 0.0)
 
     def free_response(self, offer: float, others: Floats) -> Floats:
         return np.maximum(np.sqrt(offer * others / self.price) - others, 0.0)
-
-    def elasticity(self, offer: float, total: float) -> float:
-        free, full = self._free_and_full(offer, total)
-        give = float(np.sum(1 - free))
-        return give and give / (give + full)
 
     def _offers_to_fill(self, total: float, shares: Floats) -> Floats:
         return self.price * total / (1 - shares)
@@ -148,3 +135,8 @@ class BandwidthContest(Contest):
         order = np.argsort(capacity / shares)
         rest = np.append(np.cumsum(shares[order][:0:-1])[::-1], 0.0)
         return price * float(np.min(np.cumsum(capacity[order])[rest < 1] / (1 - rest[rest < 1])))
+
+
+def _others(supply: Floats) -> Floats:
+    """What each server's rivals give. With none, the least supply would win the whole offer."""
+    return np.maximum(supply.sum() - supply, 1e-60)

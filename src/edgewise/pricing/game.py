@@ -1,52 +1,19 @@
 """The whole game: the user, who offers, and the two contests, which answer."""
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from edgewise.errors import InputError, located
 from edgewise.pricing.contests import BandwidthContest, ComputeContest
-from edgewise.servers import Servers, User
+from edgewise.pricing.play import ServerSecrets, UserSecrets
+from edgewise.pricing.terms import GHZ, MBIT, Buyer, Offer, Round
+from edgewise.servers import Servers
 from edgewise.workflows.graph import Workflow
 
-GHZ = 1e9
-MBIT = 1e6
 DEFAULT_LOAD = 2.75e7
 """The cycles that a server prices for when there is no workflow: the middle of the paper's Table 1."""
-
-
-class Offer(NamedTuple):
-    """The money offered for each resource (R1 and R2)."""
-
-    compute: float
-    bandwidth: float
-
-    @property
-    def total(self) -> float:
-        return self.compute + self.bandwidth
-
-
-class Buyer(NamedTuple):
-    """The user's side: U = w1 ln(1 + F / GHz) + w2 ln(1 + B / Mbit/s) - R1 - R2 (eq. 12), with R1 + R2 <= budget."""
-
-    compute_weight: float
-    bandwidth_weight: float
-    budget: float
-
-    @classmethod
-    def of(cls, user: User) -> Self:
-        budget = math.inf if user.budget is None else user.budget
-        return cls(user.value * user.preference, user.value * (1 - user.preference), budget)
-
-    def utility(self, offer: Offer, compute: float, bandwidth: float) -> float:
-        return self.compute_weight * math.log1p(compute) + self.bandwidth_weight * math.log1p(bandwidth) - offer.total
-
-    def left_after(self, spent: float) -> float:
-        """The most that can be added to `spent` without passing the budget, even by rounding."""
-        left = max(self.budget - spent, 0.0)
-        return left if left + spent <= self.budget else math.nextafter(left, 0.0)
 
 
 @dataclass(frozen=True)
@@ -75,6 +42,17 @@ class Game:
                         "run on the servers as they are."
                     )
         return cls(servers, workflow, Buyer.of(servers.user), compute, bandwidth)
+
+    def equilibrium(self, offer: Offer) -> Round:
+        """What the servers supply for an offer."""
+        return Round(offer, self.compute.supply(offer.compute), self.bandwidth.supply(offer.bandwidth))
+
+    def secrets(self) -> tuple[UserSecrets, ServerSecrets]:
+        """What only the user knows, and what only each server knows, in a row of its own."""
+        prices, capacities = (
+            [getattr(contest, key) for contest in (self.compute, self.bandwidth)] for key in ServerSecrets._fields
+        )
+        return UserSecrets.of(self.buyer), ServerSecrets(np.transpose(prices), np.transpose(capacities))
 
 
 def _load(servers: Servers, workflow: Workflow | None) -> float:

@@ -1,13 +1,18 @@
 """The outcome of pricing: what was offered, and what each server gives and gets."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from edgewise._version import __version__
-from edgewise.pricing.game import GHZ, MBIT, Game, Offer
+from edgewise.pricing.game import Game
+from edgewise.pricing.terms import GHZ, MBIT, Offer, Outcome, Round
 from edgewise.results import Result, Summary, Table
 from edgewise.units import show_number, show_quantity
-from edgewise.workflows.graph import Floats
+
+_NEAR = 0.05
+_LITTLE_REGRET = 0.01
+"""A learner has converged if its offers are this near the exact ones, and no regret passes this part of their sum."""
 
 
 class Sale(NamedTuple):
@@ -26,44 +31,106 @@ class Sale(NamedTuple):
     bandwidth_payment: float
 
 
-@dataclass(frozen=True, repr=False)
-class Market(Result):
-    """What `price` returns."""
+class Step(NamedTuple):
+    """One round of an iterative method. The lists have an entry for each server."""
 
-    game: Game = field(compare=False)
-    method: str
     offer: Offer
     utility: float
-    """The user's."""
-    servers: tuple[Sale, ...]
-    rounds: int = 0
-    converged: bool = True
+    compute: list[float]
+    bandwidth: list[float]
+    server_utilities: list[float]
 
-    @classmethod
-    def settle(cls, game: Game, method: str, offer: Offer, supply: tuple[Floats, Floats] | None = None) -> Self:
-        """The market in which the servers answer `offer` with `supply`: by default, with its equilibrium."""
-        compute, bandwidth = supply or (game.compute.supply(offer.compute), game.bandwidth.supply(offer.bandwidth))
-        for_compute = game.compute.payments(offer.compute, compute)
-        for_bandwidth = game.bandwidth.payments(offer.bandwidth, bandwidth)
-        payment = for_compute + for_bandwidth
-        columns = (
-            compute * GHZ,
-            bandwidth * MBIT,
-            payment,
-            payment - game.compute.cost(compute) - game.bandwidth.cost(bandwidth),
-            game.compute.regrets(offer.compute, compute) + game.bandwidth.regrets(offer.bandwidth, bandwidth),
-            for_compute,
-            for_bandwidth,
-        )
-        utility = game.buyer.utility(offer, float(compute.sum()), float(bandwidth.sum()))
-        return cls(
-            game, method, offer, utility, tuple(map(Sale, game.servers.names, *(column.tolist() for column in columns)))
-        )
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"offer": self.offer._asdict()}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Market(Result):
+    """What `price` returns. It holds a method's outcome against the exact one, which the method never saw."""
+
+    game: Game
+    method: str
+    outcome: Outcome
+    truth: Round
+    seed: int | None = None
+    """Of a learner."""
+
+    @property
+    def offer(self) -> Offer:
+        return self.outcome.last.offer
 
     @property
     def cost(self) -> float:
         """What the user pays in all."""
         return self.offer.total
+
+    @property
+    def utility(self) -> float:
+        """The user's."""
+        return self._step(self.outcome.last).utility
+
+    @property
+    def rounds(self) -> int:
+        return len(self.outcome.history)
+
+    @cached_property
+    def history(self) -> tuple[Step, ...]:
+        return tuple(map(self._step, self.outcome.history))
+
+    @cached_property
+    def exact(self) -> Step:
+        return self._step(self.truth)
+
+    @property
+    def distance(self) -> float:
+        """The larger relative error of the two offers. Utility is flat near its peak, and hides a wrong offer."""
+        truth = self.truth.offer
+        return max(
+            abs(ours - true) / (true or truth.total or 1.0) for ours, true in zip(self.offer, truth, strict=True)
+        )
+
+    @property
+    def converged(self) -> bool:
+        if self.outcome.converged is not None:
+            return self.outcome.converged
+        return self.distance <= _NEAR and max(sale.regret for sale in self.servers) <= _LITTLE_REGRET * self.cost
+
+    @cached_property
+    def servers(self) -> tuple[Sale, ...]:
+        game, (offer, compute, bandwidth), step = self.game, self.outcome.last, self._step(self.outcome.last)
+        for_compute = game.compute.payments(offer.compute, compute)
+        for_bandwidth = game.bandwidth.payments(offer.bandwidth, bandwidth)
+        regrets = game.compute.regrets(offer.compute, compute) + game.bandwidth.regrets(offer.bandwidth, bandwidth)
+        columns = (
+            (for_compute + for_bandwidth).tolist(),
+            step.server_utilities,
+            regrets.tolist(),
+            for_compute.tolist(),
+            for_bandwidth.tolist(),
+        )
+        return tuple(map(Sale, game.servers.names, step.compute, step.bandwidth, *columns))
+
+    def _step(self, played: Round) -> Step:
+        game, (offer, compute, bandwidth) = self.game, played
+        utilities = game.compute.utilities(offer.compute, compute) + game.bandwidth.utilities(
+            offer.bandwidth, bandwidth
+        )
+        utility = game.buyer.utility(offer, float(compute.sum()), float(bandwidth.sum()))
+        return Step(offer, utility, (compute * GHZ).tolist(), (bandwidth * MBIT).tolist(), utilities.tolist())
+
+    def method_notes(self) -> list[str]:
+        """How a method other than `exact` did."""
+        if self.method == "exact":
+            return []
+        if not self.converged:
+            verdict = f"Pricing by {self.method} has NOT converged after {self.rounds:,} rounds"
+        else:
+            verdict = f"Priced by {self.method}" + f" in {self.rounds:,} rounds" * bool(self.rounds)
+        exact = f"{show_number(self.exact.offer.compute)} and {show_number(self.exact.offer.bandwidth)}"
+        return [
+            f"{verdict}. Its offers are up to {show_number(100 * round(self.distance, 8), 2)}% off.",
+            f"The exact offers are {exact}, of utility {show_number(self.exact.utility, 5)}.",
+        ]
 
     def summary(self) -> Summary:
         compute = show_quantity(sum(sale.compute for sale in self.servers), "Hz")
@@ -81,7 +148,7 @@ class Market(Result):
             )
             for sale in self.servers
         ]
-        notes = [f"Your utility is {show_number(self.utility, 5)}, by the method {self.method}."]
+        notes = [f"Your utility is {show_number(self.utility, 5)}.", *self.method_notes()]
         columns = ("server", "compute", "bandwidth", "paid", "utility", "regret")
         return Summary(answer, notes, [Table("Who is paid what", columns, rows)])
 
@@ -89,14 +156,18 @@ class Market(Result):
         return [*([self.game.workflow.table()] if self.game.workflow else []), *self.game.servers.tables()]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `price --json` prints."""
-        return {
+        document = {
             "format": 1,
             "version": __version__,
             "method": self.method,
+            "seed": self.seed,
             "offer": self.offer._asdict(),
             "utility": self.utility,
             "rounds": self.rounds,
             "converged": self.converged,
+            "distance": self.distance,
             "servers": [sale._asdict() for sale in self.servers],
         }
+        if self.method != "exact":
+            document |= {"exact": self.exact.to_dict(), "history": [step.to_dict() for step in self.history]}
+        return document

@@ -36,7 +36,11 @@ def charts(result: Result) -> dict[str, Chart]:
     """A result's figures by name, with the main one first."""
     if isinstance(result, Market):
         height = 1.1 + 0.3 * min(len(result.servers), 16)
-        return {"payments": Chart("Payments", partial(markets.draw_payments, result), height)}
+        return {"payments": Chart("Payments", partial(markets.draw_payments, result), height)} | {
+            name: Chart(series.title, partial(markets.draw_history, result, series), 2.4)
+            for name, series in markets.HISTORIES.items()
+            if result.rounds
+        }
 
     from edgewise.planning.plan import Plan  # These load Numba, which a market does without.
     from edgewise.reports import schedules
@@ -56,6 +60,7 @@ def plot(result: Result, kind: str | None = None, *, ax: Axes | None = None) -> 
     """Draw one of a result's figures on `ax`, or on a new pyplot figure.
 
     A schedule has "gantt", a market has "payments", and a plan has both and "frontier". The default is the first.
+    An iterative pricing method adds "offers", "compute", "bandwidth", "utility" and "server-utilities", by round.
     """
     (chart, *_) = _chosen(result, kind)
     if ax is None:

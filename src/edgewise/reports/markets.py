@@ -1,11 +1,38 @@
 """The figures of markets."""
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
 from matplotlib.axes import Axes
 
-from edgewise.pricing.market import Market
-from edgewise.reports.style import colour, plain, tidy
+from edgewise.pricing.market import Market, Step
+from edgewise.pricing.terms import GHZ, MBIT
+from edgewise.reports.style import COLOURS, GREY, colour, plain, plain_log_ticks, tidy
 
 _MOST_SERVERS = 16
+
+
+class Series(NamedTuple):
+    """Something to draw by round."""
+
+    title: str
+    unit: str
+    read: Callable[[Step], Sequence[float]]
+    labels: Sequence[str] = ()
+    """Without them, there is a line for each server."""
+    logarithmic: bool = True
+
+
+HISTORIES = {
+    "offers": Series("Offers", "money", lambda step: step.offer, ("for compute", "for bandwidth")),
+    "compute": Series("Compute supplied", "GHz", lambda step: [each / GHZ for each in step.compute]),
+    "bandwidth": Series(
+        "Bandwidth supplied", "Mbit/s", lambda step: [each / MBIT for each in step.bandwidth], (), False
+    ),
+    "utility": Series("The user's utility", "utility", lambda step: [step.utility], ("the user",), False),
+    "server-utilities": Series("The servers' utilities", "utility", lambda step: step.server_utilities, (), False),
+}
 
 
 def draw_payments(market: Market, ax: Axes) -> None:
@@ -18,3 +45,19 @@ def draw_payments(market: Market, ax: Axes) -> None:
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     cut = len(sales) < len(market.servers)
     tidy(ax, "payment" + f", of the {len(sales)} best paid among {len(market.servers):,}" * cut)
+
+
+def draw_history(market: Market, series: Series, ax: Axes) -> None:
+    values, exact = np.array([series.read(step) for step in market.history]), series.read(market.exact)
+    names = (series.labels or market.game.servers.names)[: len(COLOURS)]
+    for index in range(len(names)):
+        ax.plot(np.arange(1, len(values) + 1), values[:, index], color=colour(index), linewidth=1.2)
+        ax.axhline(exact[index], color=colour(index), linestyle="--", linewidth=0.9)
+    # The legend is given its labels, since it would drop a name that starts with an underscore.
+    labels = [*map(plain, names), "exact"]
+    lines = [*ax.lines[::2], *ax.plot([], color=GREY, linestyle="--", linewidth=0.9)]
+    ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    if series.logarithmic and min(exact) > 0 and values.max() > 0:
+        ax.set_yscale("log", nonpositive="mask")
+        plain_log_ticks(ax.yaxis)
+    tidy(ax, "round", series.unit)

@@ -41,7 +41,7 @@ def draw_gantt(schedule: Schedule, ax: Axes) -> None:
         if (
             bar.stage == RUN
             and len(rows) <= 30
-            and (room := int(100 * (bar.end - bar.start) / (schedule.makespan or 1))) >= 6
+            and (room := int(80 * (bar.end - bar.start) / (schedule.makespan or 1))) >= 6
         ):
             ink = "black" if bar.server % len(COLOURS) else "white"
             ax.text(

@@ -205,9 +205,8 @@ class Schedule(Result):
             notes.append(f"The schedule is optimal on these servers. The bottleneck is {self.bottleneck}.")
         else:
             gap = f" {makespan / self.lower_bound - 1:.2%}" if self.lower_bound else ""
-            notes.append(
-                f"The makespan is{gap} above the lower bound of {show_time(self.lower_bound)}, set by {self.bottleneck}."
-            )
+            bound = show_time(self.lower_bound)
+            notes.append(f"The makespan is{gap} above the lower bound of {bound}, set by {self.bottleneck}.")
         quota = f", at most {self.quota:,} tasks a server" if self.quota else ""
         notes += self.remarks
         notes.append(

@@ -1,0 +1,106 @@
+"""A learner's arrays and settings in one safetensors file, which holds no code."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import jax
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from edgewise._version import __version__
+from edgewise.errors import InputError, located
+from edgewise.files import AnyPath, require_readable, write_file
+
+FORMAT = 1
+Tree = TypeVar("Tree")
+Arrays = dict[str, np.ndarray[Any, Any]]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: str
+    settings: dict[str, Any]
+    """What decides the run. Two files with the same settings are the same run."""
+    record: dict[str, Any]
+    """How far the run has come."""
+    arrays: Arrays
+
+    @classmethod
+    def of(cls, model: str, settings: dict[str, Any], record: dict[str, Any], **trees: object) -> Self:
+        leaves = jax.tree.leaves_with_path(trees)
+        return cls(model, settings, record, {_name(path): np.asarray(leaf) for path, leaf in leaves})
+
+    def write(self, path: AnyPath) -> None:
+        header = {"format": FORMAT, "version": __version__, "model": self.model, "settings": self.settings}
+        header |= {"record": self.record, "digest": _digest(self.arrays)}
+        write_file(path, safetensors.numpy.save(self.arrays, {"edgewise": json.dumps(header)}))
+
+    @classmethod
+    def read(cls, path: AnyPath, model: str) -> Self:
+        with located(path):
+            require_readable(path)
+            try:
+                with safetensors.safe_open(Path(path), "numpy") as file:  # type: ignore[no-untyped-call]
+                    header = json.loads(file.metadata()["edgewise"])
+                    if header["format"] > FORMAT:
+                        raise InputError(
+                            f"it is in format {header['format']}, which is newer than this release's {FORMAT}. Upgrade Edgewise."
+                        )
+                    arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                found = cls(header["model"], dict(header["settings"]), dict(header["record"]), arrays)
+                whole = header["digest"] == _digest(arrays)
+            except safetensors.SafetensorError as error:
+                raise InputError(
+                    f"it is cut off, or is no safetensors file ({error}). Copy it again, or train anew."
+                ) from None
+            except (KeyError, TypeError, json.JSONDecodeError):
+                raise InputError(
+                    "it is a safetensors file, but Edgewise did not write it. Use one from `train`."
+                ) from None
+            if not whole:
+                raise InputError("it is damaged: its arrays do not match their checksum. Copy it again, or train anew.")
+            if found.model != model:
+                raise InputError(
+                    f'it holds the model "{found.model}", and not "{model}". Ask for that one, or use another file.'
+                )
+        return found
+
+    def restore(self, name: str, like: Tree) -> Tree:
+        """The tree stored under `name`, which must have the shapes of `like`."""
+
+        def stored(path: tuple[Any, ...], leaf: Any) -> Any:
+            array = self.arrays.get(_name(path))
+            if array is None or array.shape != leaf.shape or not np.isfinite(array).all():
+                raise InputError(f"its array {_name(path)} is missing or does not fit the model. Train anew.")
+            return jax.numpy.asarray(array, leaf.dtype)
+
+        return jax.tree.map_with_path(stored, {name: like})[name]
+
+
+def resumable(path: AnyPath, model: str, settings: dict[str, Any]) -> Checkpoint | None:
+    """This run's earlier checkpoint at `path`, if there is one. Any other file there is refused."""
+    if not Path(path).exists():
+        return None
+    try:
+        earlier = Checkpoint.read(path, model)
+    except InputError as error:
+        raise InputError(f"{error} It is left as it is: remove it, or write to another file.") from None
+    for key, value in json.loads(json.dumps(settings)).items():
+        if (theirs := earlier.settings.get(key)) != value:
+            raise InputError(
+                f"{path}: it holds another run, whose {key} is {theirs} and not {value}. "
+                "It is left as it is: remove it, or write to another file."
+            )
+    return earlier
+
+
+def _name(path: tuple[Any, ...]) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")
+
+
+def _digest(arrays: Arrays) -> str:
+    return hashlib.sha256(b"".join(arrays[name].tobytes() for name in sorted(arrays))).hexdigest()

@@ -1,0 +1,1 @@
+"""The parties of the pricing game as learners."""

@@ -1,0 +1,169 @@
+"""How one party chooses its actions, and learns from its rewards. A player knows nothing of the game."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray
+from numpy.typing import NDArray
+
+from edgewise.learning.networks import Shortcut
+from edgewise.learning.ppo import Evaluation, Experience, ppo_loss, standardised
+from edgewise.pricing.play import OPENING, SPAN
+
+Views = Float[Array, "plays seen"]
+Actions = Float[Array, "plays 2"]
+Fraction = Float[Array, ""]
+"""How much of the training is over."""
+
+
+class Plays(NamedTuple):
+    """What one party has of a round, once it is over."""
+
+    views: Views
+    actions: Actions
+    rewards: Float[Array, "plays 2"]
+    luck: Float[Array, "plays 2"]
+    """What it saw afterwards and did not cause. A critic that allows for it judges the actions more fairly."""
+
+
+class Player(Protocol):
+    def start(self, seen: int, key: PRNGKeyArray) -> Any:
+        """Its first state."""
+
+    def act(self, state: Any, views: Views, fraction: Fraction, key: PRNGKeyArray) -> Actions:
+        """The first play is its earnest one, in which it does not explore."""
+
+    def learn(self, state: Any, plays: Plays, fraction: Fraction) -> Any: ...
+
+
+class _Networks(NamedTuple):
+    actor: Shortcut
+    critic: Shortcut
+
+
+@dataclass(frozen=True)
+class ActorCritic:
+    """A Gaussian actor and a critic. Each play is an episode of its own, so the discount is 0.
+
+    Each of the two actions is judged by its own part of the reward, or the larger part would drown the smaller.
+    """
+
+    epochs: int
+    """Passes over each round's plays: one is A2C."""
+    noise: tuple[float, float]
+    """At the start and at the end, in factors of e."""
+    rate: tuple[float, float]
+    """The actor's learning rate, at the start and at the end."""
+    probing: float = 0.0
+    """The noise of the second half of its plays, from which it does not learn. They show the others nearby offers."""
+
+    def start(self, seen: int, key: PRNGKeyArray) -> Any:
+        networks = _Networks(
+            *(
+                Shortcut(inputs, 16, 2, each)
+                for inputs, each in zip((seen, seen + 2), jax.random.split(key), strict=True)
+            )
+        )
+        return networks, _ADAM.init(networks)
+
+    def act(self, state: Any, views: Views, fraction: Fraction, key: PRNGKeyArray) -> Actions:
+        noise = jax.random.normal(key, (len(views), 2)).at[0].set(0.0)
+        spreads = jnp.where(self._learns_from(len(views)), _between(self.noise, fraction), self.probing)
+        return _mean(state[0], views) + spreads[:, None] / SPAN * noise
+
+    def _learns_from(self, plays: int) -> NDArray[np.bool_]:
+        return np.arange(plays) < (plays // 2 if self.probing else plays)
+
+    def learn(self, state: Any, plays: Plays, fraction: Fraction) -> Any:
+        views, actions, rewards, luck = (each[self._learns_from(len(each))] for each in plays)
+        spread, returns = _between(self.noise, fraction) / SPAN, _by_column(rewards)
+        contrasts = jnp.hstack([views, luck])
+        contrasts = _by_column(contrasts) * (
+            jnp.ptp(contrasts, axis=0) > 0
+        )  # Only what tells the plays apart helps the critic.
+
+        def evaluate(networks: _Networks) -> Evaluation:
+            log_probability = -0.5 * ((actions - _mean(networks, views)) / spread) ** 2
+            return Evaluation(log_probability, networks.critic(contrasts), jnp.zeros_like(actions))
+
+        before = evaluate(state[0])
+        then = Experience(before.log_probability, _by_column(returns - before.value), returns, jnp.ones_like(actions))
+
+        def loss(networks: _Networks) -> Array:
+            mean = _mean(networks, views)  # Outside its range every action is alike, and no reward would lead it back.
+            return (
+                ppo_loss(evaluate(networks), then)
+                + 0.1 * (((mean - jnp.clip(mean, 0, 1 + 2 * spread)) / spread) ** 2).mean()
+            )
+
+        def epoch(_: int, state: Any) -> Any:
+            networks, moments = state
+            steps, moments = _ADAM.update(jax.grad(loss)(networks), moments)
+            steps = _Networks(
+                optax.tree.scale(-_between(self.rate, fraction), steps.actor), optax.tree.scale(-0.02, steps.critic)
+            )
+            return optax.apply_updates(networks, steps), moments
+
+        return jax.lax.fori_loop(0, self.epochs, epoch, state)
+
+
+_by_column = jax.vmap(standardised, in_axes=1, out_axes=1)
+_ADAM = optax.scale_by_adam(b1=0.5, b2=0.95)
+
+
+def _mean(networks: _Networks, views: Views) -> Actions:
+    return OPENING + networks.actor(views) / SPAN
+
+
+def _between(ends: tuple[float, float], fraction: Fraction) -> Array:
+    return ends[0] * (ends[1] / ends[0]) ** fraction
+
+
+@dataclass(frozen=True)
+class Greedy:
+    """Replays the action with the best reward so far, and explores in a part of its plays."""
+
+    exploration: float
+
+    def start(self, seen: int, key: PRNGKeyArray) -> Any:
+        return jax.random.uniform(key, (2,)), jnp.float32(-jnp.inf)
+
+    def act(self, state: Any, views: Views, fraction: Fraction, key: PRNGKeyArray) -> Actions:
+        draws = jax.random.uniform(key, (len(views), 3))
+        return jnp.where(draws[:, 2:].at[0].set(1.0) < self.exploration, draws[:, :2], state[0][None])
+
+    def learn(self, state: Any, plays: Plays, fraction: Fraction) -> Any:
+        actions, rewards = plays.actions, plays.rewards.sum(axis=1)
+        best = rewards.argmax()
+        return jnp.where(rewards[best] > state[1], actions[best], state[0]), jnp.maximum(rewards[best], state[1])
+
+
+@dataclass(frozen=True)
+class Random:
+    def start(self, seen: int, key: PRNGKeyArray) -> Any:
+        return ()
+
+    def act(self, state: Any, views: Views, fraction: Fraction, key: PRNGKeyArray) -> Actions:
+        return jax.random.uniform(key, (len(views), 2))
+
+    def learn(self, state: Any, plays: Plays, fraction: Fraction) -> Any:
+        return state
+
+
+def _actor_critics(epochs: int) -> tuple[Player, Player]:
+    """The user explores more widely and moves more slowly, so that the servers learn how to answer nearby offers."""
+    user = ActorCritic(epochs, noise=(0.4, 0.01), rate=(0.02, 2e-4), probing=0.06)
+    return user, ActorCritic(epochs, noise=(0.3, 0.02), rate=(0.1, 1e-3))
+
+
+PLAYERS: dict[str, tuple[Player, Player]] = {
+    "ppo": _actor_critics(4),
+    "a2c": _actor_critics(1),
+    "greedy": (Greedy(0.1), Greedy(0.1)),
+    "random": (Random(), Random()),
+}
+"""For each method, the user's player and each server's."""
