@@ -1,4 +1,4 @@
-"""Edgewise: what to pay edge servers, and where to run each task of a workflow."""
+"""Edgewise: what to pay edge servers, where to run each task of a workflow, and how to keep sensor data fresh."""
 
 import lazy_loader
 

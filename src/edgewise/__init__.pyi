@@ -5,6 +5,11 @@ from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .examples import example_servers as example_servers
 from .examples import example_workflow as example_workflow
+from .freshness.methods import TargetMissed as TargetMissed
+from .freshness.methods import fresh as fresh
+from .freshness.result import Freshness as Freshness
+from .freshness.scenario import Scenario as Scenario
+from .freshness.scenario import read_scenario as read_scenario
 from .planning.plan import Plan as Plan
 from .planning.planner import DeadlineMissed as DeadlineMissed
 from .planning.planner import plan as plan
@@ -18,6 +23,7 @@ from .reports.figures import write_figure as write_figure
 from .reports.page import write_report as write_report
 from .scheduling.checking.verdict import Verdict as Verdict
 from .scheduling.checking.verdict import check as check
+from .scheduling.learners.training import train_scheduler as train_scheduler
 from .scheduling.methods import schedule as schedule
 from .scheduling.problem import Problem as Problem
 from .scheduling.result import Schedule as Schedule

@@ -1,29 +1,20 @@
 """The servers file: what each server can sell and at what cost, how they are joined, and who is buying."""
 
-import tomllib
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from edgewise.errors import InputError, located, suggestion
-from edgewise.files import AnyPath, read_text
+from edgewise.files import AnyPath
 from edgewise.results import Table
-from edgewise.units import LARGEST, RATE, SPEED, TIME, Dimension, show_quantity, show_time
-from edgewise.validation import explained, validate
+from edgewise.tables import Keys, quantity, read_toml
+from edgewise.units import LARGEST, RATE, SPEED, TIME, show_quantity, show_time
 
 AUTO = "auto"
-_FROM_FILE = object()
 _COST_KEYS = ("cycle_factor", "energy_price", "capacitance", "bandwidth_price")
-
-
-def _quantity(dimension: Dimension, **allowed: bool) -> BeforeValidator:
-    def parse(value: object, info: ValidationInfo) -> float:
-        return dimension.parse(value, bare=info.context is not _FROM_FILE, **allowed)
-
-    return BeforeValidator(parse)
 
 
 def _cost(value: object) -> object:
@@ -40,34 +31,13 @@ _Cost = Annotated[float, BeforeValidator(_cost), Field(ge=1 / LARGEST**2, le=LAR
 _Positive = Annotated[float, Field(gt=0, le=LARGEST, allow_inf_nan=False)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-    def __init__(self, /, **keys: Any) -> None:
-        with explained(type(self)):
-            super().__init__(**keys)
-
-    # Pydantic must build nested tables by itself, so that their errors keep their place in the file.
-    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
-
-    def replace(self, **changes: Any) -> Self:
-        """A copy with some keys changed, checked like a new one."""
-        # Quantities go back to text: a rate as low as 8 bit/s would be refused as a bare number.
-        units = {"compute": "Hz", "bandwidth": "bit/s"}
-        kept = {
-            key: f"{value!r} {units[key]}" if key in units and value and value < LARGEST else value
-            for key, value in self
-        }
-        return type(self)(**kept | changes)
-
-
-class Server(_Table):
+class Server(Keys):
     """One edge server. In code, a quantity is text with a unit or a number of Hz or bit/s."""
 
     name: _Name
-    compute: Annotated[float, _quantity(SPEED, unlimited=True, zero=True)]
+    compute: Annotated[float, quantity(SPEED, unlimited=True, zero=True)]
     """The most that it can sell, per core."""
-    bandwidth: Annotated[float, _quantity(RATE, unlimited=True, zero=True)]
+    bandwidth: Annotated[float, quantity(RATE, unlimited=True, zero=True)]
     cores: int = Field(default=1, ge=1, le=1_000_000)
     cycle_factor: _Positive = 1.0
     """Its cycles per cycle of the workflow (eta_m / eta)."""
@@ -79,19 +49,19 @@ class Server(_Table):
     """Per Mbit/s (beta)."""
 
 
-class Link(_Table):
+class Link(Keys):
     """The rate and latency between two servers of a mesh, both ways."""
 
     between: tuple[_Name, _Name]
-    bandwidth: Annotated[float, _quantity(RATE, unlimited=True)] | None = None
+    bandwidth: Annotated[float, quantity(RATE, unlimited=True)] | None = None
     """Without it, the pair keeps the lower of its two bandwidths."""
-    latency: Annotated[float, _quantity(TIME, zero=True)] = 0.0
+    latency: Annotated[float, quantity(TIME, zero=True)] = 0.0
 
 
-class User(_Table):
+class User(Keys):
     """The buyer."""
 
-    compute: Annotated[float, _quantity(SPEED)] = 1e9
+    compute: Annotated[float, quantity(SPEED)] = 1e9
     """The user's own device, for the all-local baseline."""
     preference: float = Field(default=0.5, ge=0, le=1, allow_inf_nan=False)
     """The weight of compute against bandwidth (delta)."""
@@ -101,7 +71,7 @@ class User(_Table):
     """The most that both offers may add up to (R_max)."""
 
 
-class Servers(_Table):
+class Servers(Keys):
     """The servers, their network and the user: all of a servers file."""
 
     servers: tuple[Server, ...]
@@ -202,14 +172,6 @@ class Servers(_Table):
 
 def read_servers(path: AnyPath) -> Servers:
     """Read a servers file (TOML)."""
-    with located(path):
-        text = read_text(path)
-        try:
-            document = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(
-                f'not valid TOML: {error}. Check that the file is whole, and that text such as "4 GHz" is in quotes.'
-            ) from None
-        servers: Servers = validate(Servers, document, _FROM_FILE)
+    servers = read_toml(path, Servers)
     servers._path = str(path)
     return servers

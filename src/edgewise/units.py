@@ -6,7 +6,7 @@ and `1,5 GHz` as 15 GHz.
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ LARGEST = 1e30
 _QUANTITY = re.compile(r"([-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d.,]*)")
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 _BINARY_PREFIXES = {"ki": 2.0**10, "mi": 2.0**20, "gi": 2.0**30, "ti": 2.0**40}
-_RATE = re.compile(r"([kmgt]i?|)(bits?|bytes?|b)(/s|/sec|ps)", re.IGNORECASE)
+_BITS = re.compile(r"([kmgt]i?|)(bits?|bytes?|b)(/s|/sec|ps|)", re.IGNORECASE)
 _SECONDS = {
     **dict.fromkeys(["ns"], 1e-9),
     **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s"], 1e-6),
@@ -28,19 +28,24 @@ _SECONDS = {
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600.0),
     **dict.fromkeys(["d", "day", "days"], 86400.0),
 }
+_METRES = {"cm": 0.01, "m": 1.0, "metres": 1.0, "meters": 1.0, "km": 1e3, "ft": 0.3048, "mi": 1609.344}
+_METRES_A_SECOND = {"m/s": 1.0, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704}
 
 
 def _hertz(unit: str) -> float | None:
     return _PREFIXES.get(unit[:-2].lower()) if unit.lower().endswith("hz") else None
 
 
-def _bits_per_second(unit: str) -> float | None:
-    if not (match := _RATE.fullmatch(unit)):
+def _bits(unit: str, per: str) -> float | None:
+    """The bits in a unit of size, or, if `per` is "/s", of rate."""
+    if not (match := _BITS.fullmatch(unit)) or bool(match[3]) != bool(per):
         return None
     prefix, word, _ = match.groups()
-    if unit == "BPS" or (prefix and (unit.isupper() or (unit.islower() and unit.endswith("b/s"))) and len(word) == 1):
+    if unit == "BPS" or (
+        prefix and (unit.isupper() or (unit.islower() and unit.endswith(f"b{per}"))) and len(word) == 1
+    ):
         upper = prefix.upper()
-        raise InputError(f'"{unit}" could mean bits or bytes. Write "{upper}bit/s" or "{upper}B/s".')
+        raise InputError(f'"{unit}" could mean bits or bytes. Write "{upper}bit{per}" or "{upper}B{per}".')
     bits = 8 if word == "B" or word.lower().startswith("byte") else 1
     return bits * (_PREFIXES | _BINARY_PREFIXES)[prefix.lower()]
 
@@ -53,14 +58,20 @@ class Dimension(NamedTuple):
     scale_of: Callable[[str], float | None]
     least_bare: float
     """A bare number from code is in base units. One below this has surely lost its prefix, as in `compute=4`."""
+    decibels: Mapping[str, float] = {}
+    """The units on a decibel scale, and what 0 of each is."""
 
     def parse(self, value: object, *, bare: bool = True, unlimited: bool = False, zero: bool = False) -> float:
         """`value` in base units. `bare` admits a number with no unit, as code gives; the others admit those values."""
         if isinstance(value, str):
-            amount = self._parse_text(value.strip())
+            amount = self._parse_text(value.strip().replace("\N{MINUS SIGN}", "-"))
         elif isinstance(value, Real) and not isinstance(value, bool):
             amount = float(value)
-            if math.isfinite(amount) and amount > 0 and (not bare or amount < self.least_bare):
+            if (
+                math.isfinite(amount)
+                and (amount > 0 or (amount and self.decibels))
+                and (not bare or amount < self.least_bare)
+            ):
                 raise self._no_unit(f"{amount:g}")
         else:
             raise self._not_one(repr(value))
@@ -84,8 +95,10 @@ class Dimension(NamedTuple):
                 f'Write "{text.replace(",", "")}" or "{text.replace(",", ".")}".'
             )
         number = float(digits.replace(",", "."))
+        if reference := self.decibels.get("".join(unit.split()).lower()):
+            return reference * 10 ** (min(max(number, -999), 999) / 10)
         if not unit:
-            if number > 0:
+            if number > 0 or (number and self.decibels):
                 raise self._no_unit(digits)
             return number
         if (scale := self.scale_of("".join(unit.split()))) is None:
@@ -102,8 +115,16 @@ class Dimension(NamedTuple):
 
 
 SPEED = Dimension("speed", "GHz", _hertz, 1e3)
-RATE = Dimension("rate", "Mbit/s", _bits_per_second, 1e3)
+RATE = Dimension("rate", "Mbit/s", lambda unit: _bits(unit, "/s"), 1e3)
 TIME = Dimension("time", "s", lambda unit: _SECONDS.get(unit.casefold()), 0.0)
+FREQUENCY = Dimension("frequency", "MHz", _hertz, 1e3)
+SIZE = Dimension("size", "kbit", lambda unit: _bits(unit, ""), 1e3)
+LENGTH = Dimension("length", "m", lambda unit: _METRES.get(unit.casefold()), 0.0)
+VELOCITY = Dimension("speed", "m/s", lambda unit: _METRES_A_SECOND.get(unit.casefold()), 0.0)
+POWER = Dimension(
+    "power", "W", {"W": 1.0, "w": 1.0, "mW": 1e-3, "mw": 1e-3, "kW": 1e3}.get, 0.0, {"dbm": 1e-3, "dbw": 1.0}
+)
+NOISE = Dimension("noise density", "dBm/Hz", {"W/Hz": 1.0, "mW/Hz": 1e-3}.get, 0.0, {"dbm/hz": 1e-3, "dbw/hz": 1.0})
 
 
 def show_number(value: float, digits: int = 3) -> str:

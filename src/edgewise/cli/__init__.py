@@ -10,12 +10,14 @@ import typer
 import edgewise as ew
 from edgewise.cli.check import check
 from edgewise.cli.convert import convert
+from edgewise.cli.fresh import fresh
 from edgewise.cli.generate import generate
 from edgewise.cli.init import init
 from edgewise.cli.output import complain
 from edgewise.cli.plan import plan
 from edgewise.cli.price import price
 from edgewise.cli.schedule import schedule
+from edgewise.cli.train import train
 
 app = typer.Typer(
     add_completion=False,
@@ -24,8 +26,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (plan, schedule, price, check, convert, generate, init):
+for command in (plan, schedule, price, fresh, check, convert, generate, init):
     app.command()(command)
+app.add_typer(train, name="train")
 
 
 def _print_version(wanted: bool) -> None:
@@ -38,7 +41,7 @@ def _print_version(wanted: bool) -> None:
 def _edgewise(
     version: bool = typer.Option(False, "--version", help="Show the version.", is_eager=True, callback=_print_version),
 ) -> None:
-    """What to pay edge servers, and where to run each task of a workflow.
+    """What to pay edge servers, where to run each task of a workflow, and how to keep sensor data fresh.
 
     Try `edgewise plan`. Exit status: 0 done, 1 the answer is no, 2 bad input.
     """

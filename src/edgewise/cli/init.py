@@ -11,6 +11,7 @@ from edgewise.errors import InputError
 class Kind(StrEnum):
     SERVERS = "servers"
     WORKFLOW = "workflow"
+    SCENARIO = "scenario"
 
 
 def init(kind: Annotated[Kind, Argument(help="Which file.")], output: options.Output = None) -> None:

@@ -29,13 +29,16 @@ SchedulerName = Annotated[
     Option(
         "--scheduler",
         metavar="NAME",
-        help="search, exact, heft, cpop, peft, min-min, greedy, round-robin, random, proxy, or module:function.",
+        help="search, exact, learned, s2s, heft, cpop, peft, min-min, greedy, round-robin, random, proxy, "
+        "or your own module:function.",
     ),
 ]
 TimeLimit = Annotated[
     str | None, Option(metavar="TIME", help="How long to search, such as 10s. Default: a fixed number of steps.")
 ]
 Sharing = Annotated[str, Option(metavar="whole|quota", help="A task gets all of a core, or the paper's fixed part.")]
+Weights = Annotated[Path | None, Option(metavar="FILE", help="For learned or s2s. Default: the bundled ones.")]
+Samples = Annotated[int, Option(metavar="N", help="For learned or s2s: take the best of so many schedules.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same answer.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a report that works offline.")]

@@ -42,10 +42,12 @@ def emit(text: str, output: Path | None) -> None:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar on a terminal, gone when the work ends."""
+def progress_bar(title: str, *, logged: bool = False) -> Iterator[Progress]:
+    """A bar on a terminal, gone when the work ends. Elsewhere, work that is `logged` prints a line for each new
+    status.
+    """
     if not sys.stderr.isatty():
-        yield silent
+        yield _log(title) if logged else silent
         return
     from rich import progress
     from rich.console import Console
@@ -59,3 +61,14 @@ def progress_bar(title: str) -> Iterator[Progress]:
     with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=1)
         yield lambda fraction, status: bar.update(task, completed=fraction, description=status)
+
+
+def _log(title: str) -> Progress:
+    statuses = [""]
+
+    def log(fraction: float, status: str) -> None:
+        if status != statuses[-1]:
+            statuses.append(status)
+            complain(f"{title}, {fraction:.0%}: {status}")
+
+    return log

@@ -20,6 +20,8 @@ def plan(
     scheduler: options.SchedulerName = "search",
     time_limit: options.TimeLimit = None,
     sharing: options.Sharing = "whole",
+    weights: options.Weights = None,
+    samples: options.Samples = 1,
     reference_speed: options.ReferenceSpeed = None,
     cycles_per_bit: options.CyclesPerBit = 1000,
     seed: options.Seed = 0,
@@ -44,6 +46,8 @@ def plan(
                 scheduler=scheduler,
                 time_limit=options.seconds(time_limit),
                 sharing=sharing,
+                weights=weights,
+                samples=samples,
                 seed=seed,
                 progress=progress,
             )

@@ -13,6 +13,8 @@ def schedule(
     scheduler: options.SchedulerName = "search",
     time_limit: options.TimeLimit = None,
     sharing: options.Sharing = "whole",
+    weights: options.Weights = None,
+    samples: options.Samples = 1,
     reference_speed: options.ReferenceSpeed = None,
     cycles_per_bit: options.CyclesPerBit = 1000,
     seed: options.Seed = 0,
@@ -32,6 +34,8 @@ def schedule(
             scheduler=scheduler,
             time_limit=options.seconds(time_limit),
             sharing=sharing,
+            weights=weights,
+            samples=samples,
             seed=seed,
             progress=progress,
         )

@@ -44,11 +44,11 @@ class Checkpoint:
         with located(path):
             require_readable(path)
             try:
-                with safetensors.safe_open(Path(path), "numpy") as file:  # type: ignore[no-untyped-call]
+                with safetensors.safe_open(Path(path), "numpy") as file:
                     header = json.loads(file.metadata()["edgewise"])
                     if header["format"] > FORMAT:
                         raise InputError(
-                            f"it is in format {header['format']}, which is newer than this release's {FORMAT}. Upgrade Edgewise."
+                            f"it is in format {header['format']}, which is newer than this release. Upgrade Edgewise."
                         )
                     arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                 found = cls(header["model"], dict(header["settings"]), dict(header["record"]), arrays)

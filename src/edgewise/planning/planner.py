@@ -3,6 +3,7 @@
 import numpy as np
 
 from edgewise.errors import InfeasibleError, InputError, located
+from edgewise.files import AnyPath
 from edgewise.planning.bargaining import Bargain, out_of_reach
 from edgewise.planning.frontier import Sweep
 from edgewise.planning.plan import Plan
@@ -42,6 +43,8 @@ def plan(
     scheduler: str | Scheduler = "search",
     time_limit: float | str | None = None,
     sharing: str = "whole",
+    weights: AnyPath | None = None,
+    samples: int = 1,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Plan:
@@ -60,7 +63,7 @@ def plan(
     with located("deadline"):
         seconds = None if deadline is None else TIME.parse(deadline)
     money = None if spend is None else real_number("spend", spend, 1 / LARGEST, LARGEST)
-    method, quotas = Method.of(scheduler, time_limit, sharing, seed, progress), sharing == "quota"
+    method, quotas = Method.of(scheduler, time_limit, sharing, weights, samples, seed, progress), sharing == "quota"
     servers.required_network()
     refuse_too_large(workflow, servers)
 

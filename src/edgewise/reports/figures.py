@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -13,9 +13,14 @@ from matplotlib.figure import Figure
 
 from edgewise.errors import InputError, suggestion
 from edgewise.files import AnyPath, write_file
-from edgewise.pricing.market import Market
-from edgewise.reports import markets
+from edgewise.reports.training import draw_curve
 from edgewise.results import Result
+
+if TYPE_CHECKING:
+    from edgewise.freshness.result import Freshness
+    from edgewise.planning.plan import Plan
+    from edgewise.pricing.market import Market
+    from edgewise.scheduling.result import Schedule
 
 _WIDTH = 9.0
 _UNDATED: dict[str, dict[str, None]] = {
@@ -33,27 +38,61 @@ class Chart(NamedTuple):
 
 
 def charts(result: Result) -> dict[str, Chart]:
-    """A result's figures by name, with the main one first."""
-    if isinstance(result, Market):
-        height = 1.1 + 0.3 * min(len(result.servers), 16)
-        return {"payments": Chart("Payments", partial(markets.draw_payments, result), height)} | {
-            name: Chart(series.title, partial(markets.draw_history, result, series), 2.4)
-            for name, series in markets.HISTORIES.items()
-            if result.rounds
-        }
+    """A result's figures by name, with the main one first. They go by its class's name, so that only what it needs
+    loads.
+    """
+    if (maker := _MAKERS.get(type(result).__name__)) is None:
+        raise InputError(
+            f"a {type(result).__name__} has no figure. Give what plan, schedule, price, fresh or training returns."
+        )
+    return maker(result)
 
-    from edgewise.planning.plan import Plan  # These load Numba, which a market does without.
-    from edgewise.reports import schedules
-    from edgewise.scheduling.result import Schedule
 
-    if not isinstance(result, Schedule):
-        raise InputError(f"a {type(result).__name__} has no figure. Give a plan, a schedule or a market.")
-    height = 1.6 + 0.28 * min(sum(min(load.cores, load.tasks) or 1 for load in result.servers), 30)
-    found = {"gantt": Chart("The schedule", partial(schedules.draw_gantt, result), height)}
-    if isinstance(result, Plan):
-        found |= {"frontier": Chart("Cost against makespan", partial(schedules.draw_frontier, result))}
-        found |= charts(result.market)
-    return found
+def _of_market(market: "Market") -> dict[str, Chart]:
+    from edgewise.reports.markets import HISTORIES, draw_history, draw_payments
+
+    found = {"payments": Chart("Payments", partial(draw_payments, market), 1.1 + 0.3 * min(len(market.servers), 16))}
+    return found | {
+        name: Chart(series.title, partial(draw_history, market, series), 2.4)
+        for name, series in HISTORIES.items()
+        if market.rounds
+    }
+
+
+def _of_schedule(schedule: "Schedule") -> dict[str, Chart]:
+    from edgewise.reports.schedules import draw_gantt
+
+    rows = sum(min(load.cores, load.tasks) or 1 for load in schedule.servers)
+    return {"gantt": Chart("The schedule", partial(draw_gantt, schedule), 1.6 + 0.28 * min(rows, 30))}
+
+
+def _of_plan(plan: "Plan") -> dict[str, Chart]:
+    from edgewise.reports.schedules import draw_frontier
+
+    return (
+        _of_schedule(plan)
+        | {"frontier": Chart("Cost against makespan", partial(draw_frontier, plan))}
+        | _of_market(plan.market)
+    )
+
+
+def _of_freshness(result: "Freshness") -> dict[str, Chart]:
+    from edgewise.reports.freshness import draw_map, draw_policies, draw_timeline
+
+    return {
+        "policies": Chart("The policies", partial(draw_policies, result), 1.3 + 0.6 * min(len(result.policies), 12)),
+        "timeline": Chart("Age over time", partial(draw_timeline, result), 3.0),
+        "map": Chart("Each terminal's age", partial(draw_map, result), 5.5),
+    }
+
+
+_MAKERS: dict[str, Callable[[Any], dict[str, Chart]]] = {
+    "Market": _of_market,
+    "Schedule": _of_schedule,
+    "Plan": _of_plan,
+    "Freshness": _of_freshness,
+    "Training": lambda training: {"curve": Chart("Learning", partial(draw_curve, training))},
+}
 
 
 def plot(result: Result, kind: str | None = None, *, ax: Axes | None = None) -> Axes:
@@ -61,6 +100,7 @@ def plot(result: Result, kind: str | None = None, *, ax: Axes | None = None) -> 
 
     A schedule has "gantt", a market has "payments", and a plan has both and "frontier". The default is the first.
     An iterative pricing method adds "offers", "compute", "bandwidth", "utility" and "server-utilities", by round.
+    `fresh` has "policies", "timeline" and "map".
     """
     (chart, *_) = _chosen(result, kind)
     if ax is None:

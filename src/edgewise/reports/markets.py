@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from edgewise.pricing.market import Market, Step
 from edgewise.pricing.terms import GHZ, MBIT
-from edgewise.reports.style import COLOURS, GREY, colour, plain, plain_log_ticks, tidy
+from edgewise.reports.style import COLOURS, GREY, colour, plain, plain_log_ticks, side_legend, tidy
 
 _MOST_SERVERS = 16
 
@@ -42,7 +42,7 @@ def draw_payments(market: Market, ax: Axes) -> None:
     ax.barh(rows, [sale.bandwidth_payment for sale in sales], left=compute, color=colour(2), label="for bandwidth")
     ax.set_yticks(rows, [plain(sale.name) for sale in sales])
     ax.invert_yaxis()
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    side_legend(ax)
     cut = len(sales) < len(market.servers)
     tidy(ax, "payment" + f", of the {len(sales)} best paid among {len(market.servers):,}" * cut)
 
@@ -50,13 +50,13 @@ def draw_payments(market: Market, ax: Axes) -> None:
 def draw_history(market: Market, series: Series, ax: Axes) -> None:
     values, exact = np.array([series.read(step) for step in market.history]), series.read(market.exact)
     names = (series.labels or market.game.servers.names)[: len(COLOURS)]
-    for index in range(len(names)):
-        ax.plot(np.arange(1, len(values) + 1), values[:, index], color=colour(index), linewidth=1.2)
+    lines = {}
+    for index, name in enumerate(names):
+        (lines[plain(name)],) = ax.plot(
+            np.arange(1, len(values) + 1), values[:, index], color=colour(index), linewidth=1.2
+        )
         ax.axhline(exact[index], color=colour(index), linestyle="--", linewidth=0.9)
-    # The legend is given its labels, since it would drop a name that starts with an underscore.
-    labels = [*map(plain, names), "exact"]
-    lines = [*ax.lines[::2], *ax.plot([], color=GREY, linestyle="--", linewidth=0.9)]
-    ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    side_legend(ax, lines | {"exact": ax.plot([], color=GREY, linestyle="--", linewidth=0.9)[0]})
     if series.logarithmic and min(exact) > 0 and values.max() > 0:
         ax.set_yscale("log", nonpositive="mask")
         plain_log_ticks(ax.yaxis)

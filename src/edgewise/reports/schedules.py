@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from edgewise.planning.plan import Plan
-from edgewise.reports.style import ACCENT, COLOURS, GREY, colour, plain, plain_log_ticks, tidy
+from edgewise.reports.style import ACCENT, COLOURS, GREY, colour, plain, plain_log_ticks, side_legend, tidy
 from edgewise.reports.timeline import RUN, Bar, timeline
 from edgewise.scheduling.result import Schedule
 
@@ -83,5 +83,5 @@ def draw_frontier(plan: Plan, ax: Axes) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         plain_log_ticks(axis)
     ax.grid(color="#eeeeee")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    side_legend(ax)
     tidy(ax, "cost", "makespan (s)")

@@ -1,5 +1,8 @@
 """The look that all figures share."""
 
+from collections.abc import Mapping
+
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
@@ -26,6 +29,13 @@ def plain(text: str, most: int = 28) -> str:
 def tidy(ax: Axes, x: str, y: str = "") -> None:
     ax.set(xlabel=x, ylabel=y, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def side_legend(ax: Axes, named: Mapping[str, Artist] | None = None) -> None:
+    """Users' names go in `named`, since a label that starts with an underscore would be left out."""
+    ax.legend(
+        *([list(named.values()), list(named)] if named else []), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
 
 
 def plain_log_ticks(axis: Axis) -> None:

@@ -38,13 +38,12 @@ def lower_bound(problem: Problem) -> Bound:
     barred = np.where(costs.run < math.inf, 0.0, math.inf)
     heads, tails = least_outlook(problem, problem.mirrored) + barred, least_outlook(problem, costs) + barred
     path = float((heads + costs.run + tails).min(axis=1).max())
-    speeds = _speeds(problem)
-    compute = _compute_bound(problem, speeds, heads.min(axis=1), tails.min(axis=1))
+    compute = _compute_bound(problem, heads.min(axis=1), tails.min(axis=1))
     best = Bound(max(path, compute), "the critical path" if compute <= path * 1.02 else "total compute")
 
     # Each lane is idle for a while at both ends, unless it is idle throughout.
     idle = np.minimum(heads.min(axis=0) + tails.min(axis=0), best.time)
-    shares = speeds * np.diff(costs.first_lane)
+    shares = _speeds(problem) * np.diff(costs.first_lane)
     rounds = int(np.clip(_LOAD_EFFORT // costs.run.size, 10, 300))
     for links in (0.0, 0.3) if costs.relay else (0.0,):
         load, weights = weighted_load(
@@ -65,6 +64,12 @@ def least_outlook(problem: Problem, costs: Costs) -> Floats:
     return outlook_table(costs, *cheapest)
 
 
+def work_of(problem: Problem) -> Floats:
+    """The least time that each task would take if all the cores worked on it together."""
+    speeds = _speeds(problem)
+    return (problem.costs.run * np.where(speeds > 0, speeds, 1.0)).min(axis=1)
+
+
 def _speeds(problem: Problem) -> Floats:
     """The speed of each server's cores, as a part of all the cores' together."""
     fleet = problem.fleet
@@ -73,12 +78,11 @@ def _speeds(problem: Problem) -> Floats:
     return speeds
 
 
-def _compute_bound(problem: Problem, speeds: Floats, heads: Floats, tails: Floats) -> float:
+def _compute_bound(problem: Problem, heads: Floats, tails: Floats) -> float:
     """The optimum if all the cores were one, and each task only had to wait for its head and leave time for its
     tail.
     """
-    costs = problem.costs
-    work = (costs.run * np.where(speeds > 0, speeds, 1.0)).min(axis=1)
+    costs, work = problem.costs, work_of(problem)
     if problem.tasks <= _MOST_CROWDED:
         shortest = costs.run.min(axis=1)
         tails = crowded_tails(costs, priority_order(problem.mirrored, -tails), tails, shortest, work)

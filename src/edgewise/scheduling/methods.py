@@ -1,13 +1,13 @@
 """`schedule`, and the schedulers that it can use."""
 
-import importlib
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from edgewise.errors import InputError, located, suggestion
+from edgewise.files import AnyPath
+from edgewise.plugins import imported
 from edgewise.progress import Progress, silent
 from edgewise.scheduling.bounds import Bound, lower_bound
 from edgewise.scheduling.fleet import Fleet
@@ -32,6 +32,7 @@ def _exact(problem: Problem, options: Options) -> Timetable:
 
 SCHEDULERS: dict[str, Scheduler] = {"search": search, "exact": _exact, **HEURISTICS}
 INTERRUPTED = "Stopped by Ctrl-C: this is the best so far."
+_NETWORKS = ("learned", "s2s")
 _SHARINGS = ("whole", "quota")
 _IMPROVED_VARIANTS = {"search": 4, "exact": sys.maxsize}
 """For the slow schedulers: how many of the proxies and quotas that the heuristics find best they go on with."""
@@ -44,6 +45,8 @@ def schedule(
     scheduler: str | Scheduler = "search",
     time_limit: float | str | None = None,
     sharing: str = "whole",
+    weights: AnyPath | None = None,
+    samples: int = 1,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Schedule:
@@ -51,8 +54,11 @@ def schedule(
 
     `scheduler` is a name, a function of your own, or "module:function". `time_limit` is in seconds; without it,
     `search` takes a fixed number of steps, and one seed gives one answer. `sharing` is "whole" or the paper's "quota".
+    `weights` and `samples` are for the networks, "learned" and "s2s".
     """
-    return Method.of(scheduler, time_limit, sharing, seed, progress).run(workflow, Fleet.owned(servers))
+    return Method.of(scheduler, time_limit, sharing, weights, samples, seed, progress).run(
+        workflow, Fleet.owned(servers)
+    )
 
 
 @dataclass(frozen=True)
@@ -66,13 +72,27 @@ class Method:
 
     @classmethod
     def of(
-        cls, scheduler: str | Scheduler, time_limit: float | str | None, sharing: str, seed: int, progress: Progress
+        cls,
+        scheduler: str | Scheduler,
+        time_limit: float | str | None,
+        sharing: str,
+        weights: AnyPath | None,
+        samples: int,
+        seed: int,
+        progress: Progress,
     ) -> Self:
         if sharing not in _SHARINGS:
             raise InputError(f'there is no sharing "{sharing}". {suggestion(sharing, _SHARINGS)}')
         with located("time limit"):
             seconds = None if time_limit is None else TIME.parse(time_limit)
         options = Options(whole_number("seed", seed, 0), seconds, progress)
+        if scheduler in _NETWORKS:
+            from edgewise.scheduling.learners.decoding import network_scheduler  # JAX loads only when it is needed.
+
+            samples = whole_number("samples", samples, 1, 10**6)
+            return cls(str(scheduler), network_scheduler(str(scheduler), weights, samples), options, sharing)
+        if weights is not None or samples != 1:
+            raise InputError('weights and samples are for the networks. Ask for the scheduler "learned" or "s2s" too.')
         if callable(scheduler):
             name = f"{scheduler.__module__}:{getattr(scheduler, '__name__', type(scheduler).__name__)}"
             return cls(name, _checked(name, scheduler), options, sharing)
@@ -80,10 +100,10 @@ class Method:
             return cls(scheduler, SCHEDULERS[scheduler], options, sharing)
         if ":" not in str(scheduler):
             raise InputError(
-                f'there is no scheduler "{scheduler}". {suggestion(scheduler, SCHEDULERS)} '
+                f'there is no scheduler "{scheduler}". {suggestion(scheduler, [*SCHEDULERS, *_NETWORKS])} '
                 "For one of your own, write module:function."
             )
-        return cls(scheduler, _checked(scheduler, _imported(scheduler)), options, sharing)
+        return cls(scheduler, _checked(scheduler, imported("scheduler", scheduler)), options, sharing)
 
     @property
     def slow(self) -> bool:
@@ -106,22 +126,6 @@ class Method:
         return Schedule(
             problem, best.times, self.name, self.options.seed, lambda: bound or lower_bound(problem), remarks
         )
-
-
-def _imported(name: str) -> Scheduler:
-    """The function that "module:function" names. As with `python -m`, the module may lie in the current folder."""
-    module, _, function = name.rpartition(":")
-    sys.path.insert(0, here := str(Path.cwd()))
-    try:
-        found: Scheduler = getattr(importlib.import_module(module.removesuffix(".py")), function)
-    except Exception as error:
-        raise InputError(
-            f'the scheduler "{name}" cannot be loaded: {type(error).__name__}: {error}. '
-            "Name a module that is installed or in this folder, and a function in it."
-        ) from error
-    finally:
-        sys.path.remove(here)
-    return found
 
 
 def _checked(name: str, scheduler: Scheduler) -> Scheduler:

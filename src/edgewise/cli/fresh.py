@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option
+
+import edgewise as ew
+from edgewise.cli import options
+from edgewise.cli.output import complain, note_examples, progress_bar, show
+from edgewise.cli.saving import Files
+
+
+def fresh(
+    context: Context,
+    scenario: Annotated[
+        Path | None, Argument(metavar="SCENARIO", help="As `init scenario` prints. Default: that one.")
+    ] = None,
+    policy: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="max-weight, newest, fcfs, matching, random or module:name. Repeat it to compare. Default: "
+            "the first three.",
+        ),
+    ] = None,
+    slots: Annotated[int, Option(metavar="N", help="The length of a run.")] = 1000,
+    seeds: Annotated[int, Option(metavar="N", help="How many runs.")] = 32,
+    target_age: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Find what the first policy needs for this mean age, such as 500ms or 5slots."),
+    ] = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    report: options.Report = None,
+    figure: options.Figure = None,
+) -> None:
+    """Say how fresh sensor data stays, and what makes it fresher."""
+    files = Files.checked(context, [scenario], report=report, figure=figure)
+    loaded, missed = ew.read_scenario(scenario) if scenario else None, False
+    note_examples(scenario=scenario)
+    try:
+        with progress_bar("Simulating") as progress:
+            result = ew.fresh(
+                loaded, policy, slots=slots, seeds=seeds, seed=seed, target_age=target_age, progress=progress
+            )
+    except ew.TargetMissed as error:
+        result, missed = error.result, True
+        if as_json:
+            complain(str(error))
+    show(result, as_json)
+    files.write(result)
+    raise Exit(int(missed))

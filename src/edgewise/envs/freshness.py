@@ -1,0 +1,120 @@
+"""The freshness simulator as a PettingZoo parallel environment."""
+
+from typing import Any, ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from edgewise.errors import InputError, needs_extra, suggestion
+from edgewise.freshness.allocation import Allocation
+from edgewise.freshness.observations import station_views, terminal_views
+from edgewise.freshness.scenario import Scenario
+from edgewise.freshness.simulator import Request, State, World, reset, step
+from edgewise.learning.keys import key_of
+from edgewise.validation import whole_number
+
+with needs_extra("envs"):
+    from gymnasium.spaces import Box, MultiDiscrete
+    from pettingzoo import ParallelEnv
+
+_ALLOCATIONS = ("weights", "priorities")
+
+
+class FreshnessEnv(ParallelEnv):  # type: ignore[misc]
+    """The agents are "terminal_0" and so on, then "station_0" and so on. Each is rewarded with minus the mean age.
+
+    A terminal's action is a place in its cache, a place in its offload queue (each from 1, or 0 for none) and a
+    station. A station's is a number from 0 to 1 for every terminal, of which those that ask it count.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "edgewise_freshness_v0", "render_modes": []}
+    render_mode = None
+
+    def __init__(self, scenario: Scenario | None = None, *, slots: int = 1000, allocation: str = "weights") -> None:
+        if allocation not in _ALLOCATIONS:
+            raise InputError(f'there is no allocation "{allocation}". {suggestion(allocation, _ALLOCATIONS)}')
+        scenario = scenario or Scenario()
+        self._world, self._slots, self._in_turn = (
+            World.of(scenario),
+            whole_number("slots", slots, 1),
+            allocation == "priorities",
+        )
+        terminals, stations = scenario.counts
+        self._terminals = [f"terminal_{index}" for index in range(terminals)]
+        self._stations = [f"station_{index}" for index in range(stations)]
+        self.possible_agents = self._terminals + self._stations
+        self.action_spaces: dict[str, Any] = {
+            agent: MultiDiscrete([scenario.cache_capacity + 1, scenario.offload_capacity + 1, stations])
+            for agent in self._terminals
+        }
+        self.action_spaces |= {agent: Box(0.0, 1.0, (terminals,)) for agent in self._stations}
+        self.observation_spaces = {agent: Box(-1e9, 1e9, seen.shape) for agent, seen in self.reset(seed=0)[0].items()}
+        self.agents: list[str] = []
+
+    def observation_space(self, agent: str) -> Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The episodes after `reset(seed=s)` have the arrivals and movement of the runs of `ew.fresh(seed=s)`."""
+        self._seed: tuple[int, int] = (self._seed[0], self._seed[1] + 1) if seed is None else (seed, 0)
+        self.agents = list(self.possible_agents)
+        self.simulation, views = _begin(self._world, key_of(*self._seed, 0))
+        """The simulator's own state."""
+        return self._observations(views), {agent: {} for agent in self.agents}
+
+    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        if not (agents := self.agents):
+            raise InputError("the run is over, or has not begun. Call reset first.")
+        picks, numbers = (
+            np.array([actions[agent] for agent in group], kind)
+            for group, kind in ((self._terminals, np.int32), (self._stations, np.float32))
+        )
+        if picks.shape[1:] != (3,) or numbers.shape[1:] != (len(picks),):
+            raise InputError(
+                "a terminal's action is three whole numbers, and a station's is a number for each terminal."
+            )
+        self.simulation, views = _advance(self._world, self.simulation, picks, numbers, self._in_turn)
+        slot = int(self.simulation.slot)
+        ages, over = slot - np.asarray(self.simulation.newest), slot > self._slots
+        self.agents = [] if over else agents
+        infos: dict[str, Any] = {
+            agent: {"age": age} for agent, age in zip(self._terminals, ages.tolist(), strict=True)
+        } | {agent: {} for agent in self._stations}
+        return (
+            self._observations(views),
+            dict.fromkeys(agents, -float(ages.mean())),
+            dict.fromkeys(agents, False),
+            dict.fromkeys(agents, over),
+            infos,
+        )
+
+    def _observations(self, views: tuple[Array, Array]) -> dict[str, Any]:
+        return dict(
+            zip(self.possible_agents, (row for view in jax.device_get(views) for row in view.copy()), strict=True)
+        )
+
+
+@eqx.filter_jit
+def _begin(world: World, key: Array) -> tuple[State, tuple[Array, Array]]:
+    state = reset(world, key)
+    return state, (terminal_views(world, state), station_views(world, state, jnp.full(world.terminals.count, -1)))
+
+
+@eqx.filter_jit
+def _advance(
+    world: World, state: State, picks: Array, numbers: Array, in_turn: bool
+) -> tuple[State, tuple[Array, Array]]:
+    request = Request(picks[:, 0] - 1, picks[:, 1] - 1, picks[:, 2])
+    state, _ = step(world, state, request, Allocation(numbers[request.station, jnp.arange(len(picks))], in_turn))
+    return state, (
+        terminal_views(world, state),
+        station_views(world, state, jnp.where(request.send >= 0, request.station, -1)),
+    )

@@ -1,0 +1,1 @@
+"""How fresh sensor data stays: the Age of Information."""

@@ -1,0 +1,111 @@
+"""`fresh`: policies compared on the same arrivals and movement."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from edgewise.errors import InfeasibleError, InputError, located, suggestion
+from edgewise.freshness.bounds import lower_bounds
+from edgewise.freshness.policies import POLICIES, Policy
+from edgewise.freshness.result import Freshness
+from edgewise.freshness.runs import WARM_UP, simulate
+from edgewise.freshness.scenario import Scenario
+from edgewise.freshness.scores import Score
+from edgewise.freshness.simulator import World
+from edgewise.freshness.sizing import size
+from edgewise.plugins import imported
+from edgewise.progress import Progress, part_of, silent
+from edgewise.units import TIME, Dimension
+from edgewise.validation import whole_number
+
+DEFAULT_POLICIES = ("max-weight", "newest", "fcfs")
+MOST_SLOTS = 10**9
+MOST_PACKETS = 50_000_000
+"""Seeds times terminals times the places in their queues."""
+
+
+class TargetMissed(InfeasibleError):
+    """No bandwidth and no number of stations meets the target. `result.sizing` says what holds the age up."""
+
+    def __init__(self, result: Freshness) -> None:
+        summary = result.summary()
+        super().__init__(f"{summary.answer} {summary.notes[0]}")
+        self.result = result
+
+
+def fresh(
+    scenario: Scenario | None = None,
+    policies: str | Iterable[str | Policy] | Mapping[str, Policy] | None = None,
+    *,
+    slots: int = 1000,
+    seeds: int = 32,
+    seed: int = 0,
+    target_age: float | str | None = None,
+    progress: Progress = silent,
+) -> Freshness:
+    """How old the data is under each policy: a name, a pair of functions of your own, or "module:name".
+
+    With a `target_age`, such as "500 ms" or "5 slots", it also finds what the first policy needs to meet it.
+    """
+    scenario, named = scenario or Scenario(), _named(DEFAULT_POLICIES if policies is None else policies)
+    if whole_number("slots", slots, 1, MOST_SLOTS) <= WARM_UP:
+        raise InputError(
+            f"slots: {slots} is no longer than the warm-up of {WARM_UP}, which no metric counts. Give more."
+        )
+    places = scenario.counts[0] * (scenario.cache_capacity + scenario.offload_capacity)
+    seeds, seed = (
+        whole_number("seeds", seeds, 1, min(max(MOST_PACKETS // places, 1), 100_000)),
+        whole_number("seed", seed, 0),
+    )
+    with located("target age"):
+        target = None if target_age is None else _in_slots(scenario).parse(target_age) / scenario.slot
+
+    world, scores, part = World.of(scenario), [], (1.0 if target is None else 0.2) / len(named)
+    for index, (name, policy) in enumerate(named.items()):
+        with located(f'the policy "{name}"'):
+            sums = simulate(
+                world,
+                policy,
+                slots,
+                [(seed, run, 0) for run in range(seeds)],
+                part_of(progress, index * part, part, name),
+            )
+        scores.append(Score.of(name, sums, slots))
+    bottleneck, bound = max(lower_bounds(scenario, world).items(), key=lambda each: each[1])
+    sizing = (
+        None
+        if target is None
+        else size(scenario, *next(iter(named.items())), target, slots, seeds, seed, part_of(progress, 0.2, 0.8))
+    )
+    result = Freshness(scenario, slots, seeds, seed, bound, bottleneck, tuple(scores), sizing)
+    if sizing and sizing.held_up_by:
+        raise TargetMissed(result)
+    return result
+
+
+def _in_slots(scenario: Scenario) -> Dimension:
+    """Time, with the scenario's slot as one more unit."""
+    return TIME._replace(
+        scale_of=lambda unit: scenario.slot if unit.lower() in ("slot", "slots") else TIME.scale_of(unit),
+        usual_unit="slots",
+    )
+
+
+def _named(policies: str | Iterable[str | Policy] | Mapping[str, Policy]) -> dict[str, Policy]:
+    named: dict[str, Any] = dict(policies) if isinstance(policies, Mapping) else {}
+    for policy in [] if named else [policies] if isinstance(policies, str | Policy) else policies:
+        if not isinstance(policy, str):
+            named[f"policy {len(named) + 1}"] = policy
+        elif policy in POLICIES or ":" in policy:
+            named[policy] = POLICIES.get(policy) or imported("policy", policy)
+        else:
+            raise InputError(
+                f'there is no policy "{policy}". {suggestion(policy, POLICIES)} For one of your own, write module:name.'
+            )
+    for name, pair in named.items():
+        if not isinstance(pair, tuple | list) or len(pair) != 2 or not all(map(callable, pair)):
+            raise InputError(
+                f'the policy "{name}" is a {type(pair).__name__}. Give a pair of functions: request and allocate.'
+            )
+    if not named:
+        raise InputError(f"there are no policies. {suggestion('', POLICIES)}")
+    return {name: Policy(*pair) for name, pair in named.items()}

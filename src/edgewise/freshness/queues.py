@@ -1,0 +1,72 @@
+"""A queue of packets at each terminal. Arrays have a row for each place in the queue, and a column for each
+terminal.
+"""
+
+from typing import NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+NONE = -1
+"""In place of a packet: none is picked."""
+
+Picks = Int[Array, " terminals"]
+Places = Bool[Array, "capacity terminals"]
+
+
+class Queue(NamedTuple):
+    birth: Int[Array, "capacity terminals"]
+    """The slot in which the packet was born, or 0 for an empty place. The places are in no order."""
+    size: Float[Array, "capacity terminals"]
+    left: Float[Array, "capacity terminals"]
+    """The bits still to process, or to send."""
+
+    @classmethod
+    def empty(cls, capacity: int, terminals: int) -> Self:
+        return cls(jnp.zeros((capacity, terminals), jnp.int32), *jnp.zeros((2, capacity, terminals)))
+
+    @property
+    def held(self) -> Places:
+        return self.birth > 0
+
+    @property
+    def started(self) -> Places:
+        return self.held & (self.left < self.size)
+
+    def at(self, picks: Picks) -> Places:
+        """The places picked, where they hold a packet."""
+        return (jnp.arange(len(self.birth))[:, None] == picks[None]) & self.held
+
+    def of(self, places: Places) -> "Queue":
+        """The one packet of each terminal that is in these places, or zeros."""
+        return Queue(*(jnp.where(places, column, 0).sum(axis=0) for column in self))
+
+    def worked(self, places: Places, bits: Array) -> tuple["Queue", "Queue"]:
+        """The queue after so many bits of each packet picked are dealt with, and the packets that this finishes."""
+        left = jnp.where(places, self.left - jnp.broadcast_to(bits, places.shape[1:])[None], self.left)
+        finished = places & (left <= 0)
+        return Queue(jnp.where(finished, 0, self.birth), self.size, left), self.of(finished)
+
+    def joined(
+        self, birth: Int[Array, " terminals"], size: Float[Array, " terminals"]
+    ) -> tuple["Queue", Bool[Array, " terminals"]]:
+        """The queue with a packet for each terminal whose `birth` is not 0, and which of them dropped one for it.
+
+        A full queue drops its oldest packet with no progress, or else its oldest.
+        """
+        place = best(-(self.birth + 2**30 * self.started), jnp.ones_like(self.held))
+        taken = (jnp.arange(len(self.birth))[:, None] == place[None]) & (birth > 0)[None]
+        queue = Queue(*(jnp.where(taken, new[None], old) for new, old in zip((birth, size, size), self, strict=True)))
+        return queue, self.of(taken).birth > 0
+
+
+def best(scores: Array, allowed: Bool[Array, "options terminals"]) -> Picks:
+    """For each terminal, the first allowed row with the highest score, or `NONE`."""
+    # Two plain reductions are several times as fast as an argmax.
+    lowest = -jnp.inf if jnp.issubdtype(scores.dtype, jnp.floating) else np.iinfo(scores.dtype).min
+    scores, rows = jnp.where(allowed, scores, lowest), len(scores)
+    first = jnp.where(allowed & (scores == scores.max(axis=0, keepdims=True)), jnp.arange(rows)[:, None], rows).min(
+        axis=0
+    )
+    return jnp.where(first < rows, first, NONE)

@@ -1,0 +1,95 @@
+"""The scenario file: terminals that sense, process and send data to stations. The default values are ours."""
+
+from numbers import Integral
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
+
+from edgewise.errors import InputError
+from edgewise.files import AnyPath
+from edgewise.freshness.positions import Positions, read_positions
+from edgewise.results import Table
+from edgewise.tables import Keys, quantity, read_toml
+from edgewise.units import FREQUENCY, LENGTH, NOISE, POWER, SIZE, SPEED, TIME, VELOCITY
+
+MOST_NODES = 100_000
+MOST_PAIRS = 10_000_000
+"""Terminals times stations."""
+
+
+def _nodes(value: object, info: ValidationInfo) -> int | Positions:
+    if isinstance(value, str) and value.strip().isdecimal():
+        value = int(value)
+    if isinstance(value, str | Path):
+        value = read_positions(Path(info.context or "").parent / value)
+    if not isinstance(value, Integral | Positions) or isinstance(value, bool):
+        raise InputError(f"{value!r} is neither a count nor the name of a CSV file of positions. Give one of those.")
+    if not 1 <= (count := len(value) if isinstance(value, Positions) else int(value)) <= MOST_NODES:
+        raise InputError(f"there are {count:,}, and there must be from 1 to {MOST_NODES:,}.")
+    return value if isinstance(value, Positions) else count
+
+
+_Nodes = Annotated[Any, PlainValidator(_nodes)]
+_Capacity = Annotated[int, Field(ge=1, le=1000)]
+
+
+class Scenario(Keys):
+    """In code, a quantity is text with a unit, or a number of metres, seconds, bits, Hz or watts."""
+
+    terminals: _Nodes = 30
+    """A count, or the path of a CSV file of positions or of timed positions."""
+    stations: _Nodes = 4
+    area: Annotated[float, quantity(LENGTH)] = 1000.0
+    """The side of the square in which counted nodes move. Left out beside a file, it is the box round the file's."""
+    terrain: Literal["suburban", "urban", "dense-urban", "high-rise", "3gpp-umi", "3gpp-uma"] = "urban"
+    slot: Annotated[float, quantity(TIME)] = 0.1
+    terminal_speed: Annotated[float, quantity(VELOCITY, zero=True)] = 1.5
+    station_speed: Annotated[float, quantity(VELOCITY, zero=True)] = 10.0
+    terminal_height: Annotated[float, quantity(LENGTH, zero=True)] = 1.5
+    station_height: Annotated[float, quantity(LENGTH, zero=True)] = 10.0
+    arrival_probability: float = Field(default=0.3, gt=0, le=1, allow_inf_nan=False)
+    packet_size: Annotated[float, quantity(SIZE)] = 3e5
+    """The mean of a Poisson count of kbit, which is at least 1."""
+    cycles_per_bit: float = Field(default=300, ge=0, le=1e12, allow_inf_nan=False)
+    terminal_compute: Annotated[float, quantity(SPEED, unlimited=True)] = 1e9
+    cache_capacity: _Capacity = 5
+    offload_capacity: _Capacity = 5
+    carrier: Annotated[float, quantity(FREQUENCY)] = 2.5e9
+    bandwidth: Annotated[float, quantity(FREQUENCY)] = 5e5
+    """Each station has a band of its own."""
+    transmit_power: Annotated[float, quantity(POWER)] = 0.2
+    noise_density: Annotated[float, quantity(NOISE)] = 1e-3 * 10 ** (-167 / 10)
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """Of terminals and of stations."""
+        terminals, stations = (
+            nodes if isinstance(nodes, int) else len(nodes) for nodes in (self.terminals, self.stations)
+        )
+        return terminals, stations
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if (pairs := self.counts[0] * self.counts[1]) > MOST_PAIRS:
+            raise InputError(f"terminals times stations is {pairs:,}, and can be {MOST_PAIRS:,}. Split the area.")
+        files = [nodes for nodes in (self.terminals, self.stations) if isinstance(nodes, Positions)]
+        if len({file.geographic for file in files}) > 1:
+            raise InputError("one file has latitudes and longitudes, and the other x and y. Use one kind in both.")
+        if self.terrain.startswith("3gpp") and min(self.terminal_height, self.station_height) <= 1:
+            raise InputError(f'terrain: {self.terrain} needs both heights above 1 m. Raise them, or use "urban".')
+        for key, most in (("packet_size", 1e12), ("area", 1e7), ("station_height", 1e8), ("terminal_height", 1e8)):
+            if getattr(self, key) > most:
+                raise InputError(
+                    f"{key}: it is past the limit of {most:g} {'bits' if most == 1e12 else 'm'}. Check its unit."
+                )
+        return self
+
+    def table(self) -> Table:
+        rows = [(key, f"{value:g}" if isinstance(value, float) else str(value)) for key, value in self]
+        return Table("Scenario (in metres, seconds, bits, Hz and watts)", ("key", "value"), rows)
+
+
+def read_scenario(path: AnyPath) -> Scenario:
+    """Read a scenario file (TOML). The CSV files that it names lie relative to it."""
+    return read_toml(path, Scenario)

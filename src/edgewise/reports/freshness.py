@@ -1,0 +1,74 @@
+"""The figures of a freshness run."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from edgewise.freshness.mobility import Following
+from edgewise.freshness.result import Freshness
+from edgewise.freshness.runs import WARM_UP, stretch_of
+from edgewise.freshness.simulator import World, reset
+from edgewise.learning.keys import key_of
+from edgewise.reports.style import ACCENT, GREY, colour, plain, side_legend, tidy
+
+
+def draw_map(result: Freshness, ax: Axes) -> None:
+    """The first seed's run, under the best policy."""
+    world = World.of(result.scenario)
+    state, best = reset(world, key_of(result.seed, 0, 0)), result.best
+    if isinstance(world.terminals, Following) and world.terminals.halvings:
+        ax.plot(*np.asarray(world.terminals.points), ".", color="#dddddd", markersize=2, zorder=0, rasterized=True)
+    many = world.terminals.count > 300
+    (x, y), (station_x, station_y) = np.asarray(state.terminals), np.asarray(state.stations)
+    dots = ax.scatter(
+        x,
+        y,
+        c=best.terminal_ages,
+        s=12 if many else 45,
+        cmap="viridis_r",
+        rasterized=many,
+        label="terminal",
+    )
+    ax.scatter(
+        station_x,
+        station_y,
+        marker="^",
+        s=25 if world.stations.count > 30 else 80,
+        color=ACCENT,
+        edgecolors="white",
+        linewidths=0.5,
+        label="station",
+    )
+    ax.figure.colorbar(dots, ax=ax, label=f"mean age under {plain(best.name)} (slots)")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
+    ax.set_aspect("equal", adjustable="datalim")
+    tidy(ax, "east (m), at the start of the first run", "north (m)")
+
+
+def draw_timeline(result: Freshness, ax: Axes) -> None:
+    lines = {}
+    for index, score in enumerate(result.policies):
+        slots = (np.arange(len(score.timeline)) + 0.5) * stretch_of(result.slots)
+        (lines[plain(score.name)],) = ax.plot(slots, score.timeline, color=colour(index))
+    lines["lower bound"] = ax.axhline(result.lower_bound, color=GREY, linestyle=":")
+    ax.axvspan(0, WARM_UP, color="#f2f2f2", zorder=0)
+    ax.set(xlim=(0, result.slots), ylim=(0, None))
+    side_legend(ax, lines)
+    tidy(ax, "slot (the warm-up is shaded)", "mean age (slots)")
+
+
+def draw_policies(result: Freshness, ax: Axes) -> None:
+    rows = np.arange(len(result.policies))
+    for index, (key, label) in enumerate((("mean_age", "mean"), ("peak_age", "peak"), ("worst_age", "worst terminal"))):
+        ages = [getattr(score, key) or 0 for score in result.policies]
+        errors = [
+            (getattr(score, f"{key}_ci") or (age, age))[1] - age
+            for score, age in zip(result.policies, ages, strict=True)
+        ]
+        ax.barh(rows + 0.27 * (index - 1), ages, 0.25, xerr=errors, color=colour(index), label=label)
+    ax.axvline(result.lower_bound, color=GREY, linestyle=":", label="lower bound")
+    if result.sizing:
+        ax.axvline(result.sizing.target_age, color=ACCENT, linestyle="--", label="target")
+    ax.set_yticks(rows, [plain(score.name) for score in result.policies])
+    ax.invert_yaxis()
+    side_legend(ax)
+    tidy(ax, "age (slots), with 95% intervals")

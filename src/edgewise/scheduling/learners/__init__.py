@@ -1,0 +1,1 @@
+"""Schedulers that are neural networks, and their training."""
