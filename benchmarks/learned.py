@@ -29,7 +29,10 @@ def quality(data):
         for name, samples in (("s2s", 1), ("s2s", 64), ("learned", 1), ("learned", 64), ("search", 1)):
             found = [ew.schedule(workflow, servers, scheduler=name, samples=samples).makespan for workflow in workflows]
             ratio = geometric_mean(np.divide(found, plain))
-            print(f"{len(workflows):3} in {' and '.join(folders):16} {name:7} samples {samples:2}  {ratio:.4f}", flush=True)
+            print(
+                f"{len(workflows):3} in {' and '.join(folders):16} {name:7} samples {samples:2}  {ratio:.4f}",
+                flush=True,
+            )
 
 
 def speed(data):
@@ -41,7 +44,12 @@ def speed(data):
     for model in ("s2s", "learned"):
         with tempfile.TemporaryDirectory() as folder:
             stamps = []
-            ew.train_scheduler(Path(folder, "weights"), model=model, updates=100, progress=lambda *_, stamps=stamps: stamps.append(time.perf_counter()))
+            ew.train_scheduler(
+                Path(folder, "weights"),
+                model=model,
+                updates=100,
+                progress=lambda *_, stamps=stamps: stamps.append(time.perf_counter()),
+            )
         print(f"{model}: {1 / np.median(np.diff(stamps)):.1f} whole updates a second (median)")
 
 

@@ -82,6 +82,7 @@ def test_degrees_become_metres(written):
         ("lat,lon\n-37,8,144,9", "line 2 has 4 cells"),
         ("x,y,time\n1,1,soon", 'line 2: "soon" is not a time'),
         ("x,y,time\n1,1,01/02/2026 10:00\n2,2,01/03/2026 10:00", "unclear which is the day"),
+        ("x,y,time\n1,1,46048.66461", "count of days"),
         ("x,y,time\n1,1,5\n2,2,5", "Add a column named id"),
     ],
 )

@@ -130,3 +130,10 @@ def test_no_bound_passes_a_published_optimum(data):
             )
             result = ew.schedule(workflow, servers, time_limit=0.005)
             assert result.lower_bound <= float(row["optimal"]) <= result.makespan, row["file"]
+
+
+@pytest.mark.parametrize("scheduler", ["search", "exact"])
+@pytest.mark.parametrize("proxy", ["kiosk", "auto"])
+def test_the_shortest_time_limit_still_gives_a_schedule(scheduler, proxy):
+    workflow, servers = ew.example_workflow(), ew.example_servers().replace(proxy=proxy)
+    assert ew.check(workflow, ew.schedule(workflow, servers, scheduler=scheduler, time_limit=1e-9), servers)

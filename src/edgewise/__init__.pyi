@@ -5,6 +5,7 @@ from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .examples import example_servers as example_servers
 from .examples import example_workflow as example_workflow
+from .freshness.learners.training import train_fresh as train_fresh
 from .freshness.methods import TargetMissed as TargetMissed
 from .freshness.methods import fresh as fresh
 from .freshness.result import Freshness as Freshness

@@ -27,6 +27,9 @@ class Training(Result):
         notes = [f"The file already held {self.resumed_at:,} of them."] * bool(self.resumed_at) + [
             f"Use it with {self.usage}."
         ]
+        notes.insert(
+            0, "Beside it: " + ", ".join(f"{name} {value:.3f}" for name, value in self.baselines.items()) + "."
+        )
         rows = [(f"{done:,}", f"{value:.3f}") for done, value in self.curve]
         return Summary(answer, notes, [Table("Learning curve", ("updates", self.measure), rows)])
 

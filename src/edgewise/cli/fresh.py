@@ -18,7 +18,8 @@ def fresh(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="max-weight, newest, fcfs, matching, random or module:name. Repeat it to compare. Default: "
+            help="max-weight, newest, fcfs, matching, random, mappo, fed-drl, a checkpoint or module:name. "
+            "Repeat it to compare. Default: "
             "the first three.",
         ),
     ] = None,

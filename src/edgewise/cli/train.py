@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,16 +9,16 @@ import edgewise as ew
 from edgewise.cli import options
 from edgewise.cli.output import complain, progress_bar, show
 from edgewise.cli.saving import Files
+from edgewise.results import Result
 
+Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The checkpoint. A run cut short resumes.")]
 train = Typer(help="Train a network.", no_args_is_help=True)
 
 
 @train.command()
 def scheduler(
     context: Context,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="The checkpoint. A run cut short resumes from it.")
-    ],
+    output: Output,
     workflows: Annotated[
         list[Path] | None, Argument(metavar="WORKFLOW...", help="Your own. Default: generated graphs.")
     ] = None,
@@ -37,11 +39,56 @@ def scheduler(
     files = Files.checked(context, [output, servers, *(workflows or [])], report=report, figure=figure)
     loaded = [options.load_workflow(path, reference_speed, cycles_per_bit) for path in workflows or []]
     fleet = ew.read_servers(servers) if servers else None
+    _train(
+        partial(ew.train_scheduler, output, loaded, fleet, model=model, updates=updates, sharing=sharing, seed=seed),
+        files,
+        as_json,
+    )
+
+
+@train.command()
+def fresh(
+    context: Context,
+    output: Output,
+    scenario: Annotated[Path | None, Argument(metavar="SCENARIO", help="Default: what `init scenario` prints.")] = None,
+    model: Annotated[
+        str, Option("--model", "--policy", metavar="NAME", help="mappo, fed-drl, attention, maddpg or actor-critic.")
+    ] = "mappo",
+    updates: Annotated[int | None, Option(metavar="N", help="Default: 500 for mappo, else 3,000.")] = None,
+    reward: Annotated[str, Option(metavar="own|shared", help="Each agent's own, or the paper's mean age.")] = "own",
+    first_come: Annotated[bool, Option("--first-come", help="Hold terminals to their oldest packet.")] = False,
+    omega: Annotated[float, Option(metavar="0..1", help="What a terminal keeps of its own in a mixing.")] = 0.5,
+    learning_rate: Annotated[float | None, Option(metavar="X", help="Default: 0.008 for mappo, else 0.001.")] = None,
+    batch: Annotated[int, Option(metavar="N", help="The slots replayed in an update.")] = 128,
+    varied: Annotated[bool, Option("--varied", help="Train mappo on other terrains and loads too.")] = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    report: options.Report = None,
+    figure: options.Figure = None,
+) -> None:
+    """Train a freshness policy, and judge it against the rules on unseen seeds."""
+    files = Files.checked(context, [output, scenario], report=report, figure=figure)
+    run = partial(
+        ew.train_fresh,
+        output,
+        ew.read_scenario(scenario) if scenario else None,
+        model=model,
+        updates=updates,
+        reward=reward,
+        first_come=first_come,
+        omega=omega,
+        learning_rate=learning_rate,
+        batch=batch,
+        varied=varied,
+        seed=seed,
+    )
+    _train(run, files, as_json)
+
+
+def _train(run: Callable[..., Result], files: Files, as_json: bool) -> None:
     try:
         with progress_bar("Training", logged=True) as progress:
-            result = ew.train_scheduler(
-                output, loaded, fleet, model=model, updates=updates, sharing=sharing, seed=seed, progress=progress
-            )
+            result = run(progress=progress)
     except KeyboardInterrupt:
         complain("Stopped. The same command goes on from the last checkpoint.")
         raise Exit(130) from None

@@ -105,7 +105,7 @@ class FreshnessEnv(ParallelEnv):  # type: ignore[misc]
 @eqx.filter_jit
 def _begin(world: World, key: Array) -> tuple[State, tuple[Array, Array]]:
     state = reset(world, key)
-    return state, (terminal_views(world, state), station_views(world, state, jnp.full(world.terminals.count, -1)))
+    return state, (terminal_views(world, state), station_views(world, state))
 
 
 @eqx.filter_jit
@@ -116,5 +116,5 @@ def _advance(
     state, _ = step(world, state, request, Allocation(numbers[request.station, jnp.arange(len(picks))], in_turn))
     return state, (
         terminal_views(world, state),
-        station_views(world, state, jnp.where(request.send >= 0, request.station, -1)),
+        station_views(world, state),
     )

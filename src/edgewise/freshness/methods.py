@@ -1,11 +1,13 @@
 """`fresh`: policies compared on the same arrivals and movement."""
 
 from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from edgewise.errors import InfeasibleError, InputError, located, suggestion
 from edgewise.freshness.bounds import lower_bounds
-from edgewise.freshness.policies import POLICIES, Policy
+from edgewise.freshness.policies import MODELS, POLICIES, Policy
 from edgewise.freshness.result import Freshness
 from edgewise.freshness.runs import WARM_UP, simulate
 from edgewise.freshness.scenario import Scenario
@@ -42,11 +44,13 @@ def fresh(
     target_age: float | str | None = None,
     progress: Progress = silent,
 ) -> Freshness:
-    """How old the data is under each policy: a name, a pair of functions of your own, or "module:name".
+    """How old the data is under each policy: a name, a checkpoint's path, a pair of functions of your own, or
+    "module:name".
 
     With a `target_age`, such as "500 ms" or "5 slots", it also finds what the first policy needs to meet it.
     """
-    scenario, named = scenario or Scenario(), _named(DEFAULT_POLICIES if policies is None else policies)
+    scenario = scenario or Scenario()
+    named = _named(DEFAULT_POLICIES if policies is None else policies, scenario)
     if whole_number("slots", slots, 1, MOST_SLOTS) <= WARM_UP:
         raise InputError(
             f"slots: {slots} is no longer than the warm-up of {WARM_UP}, which no metric counts. Give more."
@@ -90,16 +94,23 @@ def _in_slots(scenario: Scenario) -> Dimension:
     )
 
 
-def _named(policies: str | Iterable[str | Policy] | Mapping[str, Policy]) -> dict[str, Policy]:
+def _named(policies: str | Iterable[str | Policy] | Mapping[str, Policy], scenario: Scenario) -> dict[str, Policy]:
     named: dict[str, Any] = dict(policies) if isinstance(policies, Mapping) else {}
-    for policy in [] if named else [policies] if isinstance(policies, str | Policy) else policies:
-        if not isinstance(policy, str):
+    for policy in [] if named else [policies] if isinstance(policies, str | PathLike | Policy) else policies:
+        if not isinstance(policy, str | PathLike):
             named[f"policy {len(named) + 1}"] = policy
-        elif policy in POLICIES or ":" in policy:
-            named[policy] = POLICIES.get(policy) or imported("policy", policy)
+        elif policy not in POLICIES and (
+            policy in MODELS or Path(policy).suffix == ".safetensors" or Path(policy).is_file()
+        ):
+            from edgewise.freshness.learners.loading import trained_policy
+
+            named[str(policy)] = trained_policy(policy, scenario)
+        elif policy in POLICIES or ":" in str(policy):
+            named[str(policy)] = POLICIES.get(str(policy)) or imported("policy", str(policy))
         else:
             raise InputError(
-                f'there is no policy "{policy}". {suggestion(policy, POLICIES)} For one of your own, write module:name.'
+                f'there is no policy "{policy}". '
+                f"{suggestion(policy, [*POLICIES, *MODELS[:2]])} For one of your own, write module:name."
             )
     for name, pair in named.items():
         if not isinstance(pair, tuple | list) or len(pair) != 2 or not all(map(callable, pair)):

@@ -24,9 +24,9 @@ def terminal_views(world: World, state: State) -> Float[Array, "terminals seen"]
     ).T
 
 
-def station_views(world: World, state: State, asked: Array) -> Float[Array, "stations terminals 6"]:
+def station_views(world: World, state: State) -> Float[Array, "stations terminals 6"]:
     """For each terminal: where it is from the station, its age, its most age to save, its last share, and if it
-    `asked` here.
+    asked here.
     """
     shape = (world.stations.count, world.terminals.count)
     offsets = (state.terminals[:, None] - state.stations[:, :, None]) / _KM
@@ -34,7 +34,7 @@ def station_views(world: World, state: State, asked: Array) -> Float[Array, "sta
         state.ages / _TEN_SLOTS,
         state.age_saved.max(axis=0) / _TEN_SLOTS,
         state.last_share,
-        asked[None] == jnp.arange(shape[0])[:, None],
+        state.last_station[None] == jnp.arange(shape[0])[:, None],
     )
     return jnp.stack([*offsets, *(jnp.broadcast_to(fact, shape) for fact in facts)], axis=-1)
 

@@ -98,3 +98,5 @@ POLICIES = {
     "matching": Policy(matched, most_age_per_share),
     "random": Policy(any_valid, any_shares),
 }
+MODELS = ("mappo", "fed-drl", "attention", "maddpg", "actor-critic")
+"""The policies that are trained."""

@@ -98,7 +98,7 @@ def _leg(world: World, policy: Policy, states: State, count: Array, stretch: Arr
         lowered = after.newest > before.newest
         added = (
             after.ages,
-            lowered * before.ages,
+            lowered * (before.ages + 1),
             lowered,
             events.delivered_bits > 0,
             events.delivered_bits,

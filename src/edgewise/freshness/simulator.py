@@ -84,6 +84,8 @@ class State(NamedTuple):
     newest: Int[Array, " terminals"]
     """The birth of each terminal's newest delivered packet."""
     last_share: Float[Array, " terminals"]
+    last_station: Picks
+    """Whom each terminal asked for that share, or -1."""
     terminals: Places
     stations: Places
     goals: tuple[Places, Places]
@@ -127,7 +129,17 @@ def reset(world: World, key: PRNGKeyArray) -> State:
     draws = jax.random.uniform(jax.random.fold_in(key, 0), (2, 2, count + world.stations.count))
     places, goals = ((world.terminals.start(each[:, :count]), world.stations.start(each[:, count:])) for each in draws)
     cache, offload = (Queue.empty(capacity, count) for capacity in world.capacities)
-    state = State(jnp.int32(1), cache, offload, jnp.zeros(count, jnp.int32), jnp.zeros(count), *places, goals, key)
+    state = State(
+        jnp.int32(1),
+        cache,
+        offload,
+        jnp.zeros(count, jnp.int32),
+        jnp.zeros(count),
+        jnp.full(count, -1, jnp.int32),
+        *places,
+        goals,
+        key,
+    )
     return _arrive(world, state, _draws(world, state)[2:, :count])[0]
 
 
@@ -162,6 +174,7 @@ def step(world: World, state: State, request: Request, allocation: Allocation) -
         offload=offload,
         newest=jnp.maximum(state.newest, delivered.birth),
         last_share=shares,
+        last_station=demands.station,
     )
     draws, count = _draws(world, state), world.terminals.count
     terminals, their_goals = world.terminals.move(state.terminals, state.goals[0], state.slot - 1, draws[:2, :count])

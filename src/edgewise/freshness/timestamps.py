@@ -23,6 +23,11 @@ def seconds_of(texts: Sequence[str], lines: Sequence[int], *, milliseconds: bool
         numbers = np.array([float(text.replace(",", ".")) for text in texts])
         if not np.isfinite(numbers).all():
             raise InputError(f"line {lines[int(np.isfinite(numbers).argmin())]}: this time is out of range.")
+        if 25_000 < numbers.min() <= numbers.max() < 75_000 and any(re.search(r"[.,]\d{4}", text) for text in texts):
+            raise InputError(
+                f'line {lines[0]}: "{texts[0]}" could be seconds, or a spreadsheet\'s count of days. '
+                "Save the column as dates, or count seconds from 0."
+            )
         if not all(re.fullmatch(r"20\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d[0-5]\d", text) for text in texts):
             return numbers / next(
                 (unit for unit in (1e9, 1e6, 1e3) if numbers.min() > 1e8 * unit), 1e3 if milliseconds else 1

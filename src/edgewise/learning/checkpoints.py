@@ -40,7 +40,8 @@ class Checkpoint:
         write_file(path, safetensors.numpy.save(self.arrays, {"edgewise": json.dumps(header)}))
 
     @classmethod
-    def read(cls, path: AnyPath, model: str) -> Self:
+    def read(cls, path: AnyPath, *models: str) -> Self:
+        """The checkpoint of one of these models."""
         with located(path):
             require_readable(path)
             try:
@@ -63,9 +64,9 @@ class Checkpoint:
                 ) from None
             if not whole:
                 raise InputError("it is damaged: its arrays do not match their checksum. Copy it again, or train anew.")
-            if found.model != model:
+            if found.model not in models:
                 raise InputError(
-                    f'it holds the model "{found.model}", and not "{model}". Ask for that one, or use another file.'
+                    f'it holds the model "{found.model}", and not "{models[0]}". Ask for that one, or use another file.'
                 )
         return found
 

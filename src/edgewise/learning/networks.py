@@ -21,15 +21,16 @@ class Dense(eqx.Module):
 
 
 class Shortcut(eqx.Module):
-    """One hidden layer, with a linear path beside it. It starts out as 0 everywhere."""
+    """One hidden layer, with a linear path beside it if it is `direct`. It starts out as 0 everywhere."""
 
     hidden: Dense
     output: Dense
-    direct: Dense
+    direct: Dense | None
 
-    def __init__(self, inputs: int, width: int, outputs: int, key: PRNGKeyArray) -> None:
+    def __init__(self, inputs: int, width: int, outputs: int, key: PRNGKeyArray, *, direct: bool = True) -> None:
         self.hidden = Dense(inputs, width, key)
-        self.output, self.direct = Dense(width, outputs, key, 0.0), Dense(inputs, outputs, key, 0.0)
+        self.output, self.direct = Dense(width, outputs, key, 0.0), Dense(inputs, outputs, key, 0.0) if direct else None
 
     def __call__(self, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-        return self.output(jnp.tanh(self.hidden(inputs))) / len(self.hidden.bias) ** 0.5 + self.direct(inputs)
+        outputs = self.output(jnp.tanh(self.hidden(inputs))) / len(self.hidden.bias) ** 0.5
+        return outputs + self.direct(inputs) if self.direct else outputs

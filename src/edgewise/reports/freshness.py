@@ -38,7 +38,7 @@ def draw_map(result: Freshness, ax: Axes) -> None:
         linewidths=0.5,
         label="station",
     )
-    ax.figure.colorbar(dots, ax=ax, label=f"mean age under {plain(best.name)} (slots)")
+    ax.figure.colorbar(dots, cax=ax.inset_axes((1.03, 0, 0.03, 1)), label=f"mean age under {plain(best.name)} (slots)")
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
     ax.set_aspect("equal", adjustable="datalim")
     tidy(ax, "east (m), at the start of the first run", "north (m)")

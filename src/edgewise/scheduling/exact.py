@@ -10,7 +10,7 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from edgewise.progress import part_of
-from edgewise.scheduling.bounds import Bound
+from edgewise.scheduling.bounds import Bound, lower_bound
 from edgewise.scheduling.kernels.lanes import DOWNLINK, UPLINK
 from edgewise.scheduling.kernels.timing import Times
 from edgewise.scheduling.problem import Problem
@@ -32,7 +32,8 @@ def exact(problem: Problem, options: Options) -> Timetable:
     started, limit = time.perf_counter(), options.time_limit
     if problem.tasks > MOST_TASKS or (problem.tasks + len(problem.workflow.sources)) * problem.servers > _MOST_TERMS:
         best = search(problem, options)
-        if best.bound and not best.bound.reached_by(best.makespan):
+        best.bound = best.bound or lower_bound(problem)
+        if not best.bound.reached_by(best.makespan):
             best.remarks += ("Not proven optimal: the problem is too large for CP-SAT, so this is the search's best.",)
         return best
 
@@ -40,7 +41,7 @@ def exact(problem: Problem, options: Options) -> Timetable:
     best = search(
         problem, replace(options, time_limit=limit and limit * share, progress=part_of(options.progress, 0, share))
     )
-    assert best.bound
+    best.bound = best.bound or lower_bound(problem)
     if best.interrupted or best.bound.reached_by(best.makespan):
         return best
     model = _Model(problem, best.makespan, best.bound.time)

@@ -1,6 +1,5 @@
 """Training a scheduler by PPO."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,9 +11,9 @@ import numpy as np
 import optax
 from jaxtyping import Array
 
-from edgewise.errors import InputError, located, suggestion
-from edgewise.files import AnyPath, require_writable
-from edgewise.learning.checkpoints import Checkpoint, resumable
+from edgewise.errors import InputError, suggestion
+from edgewise.files import AnyPath
+from edgewise.learning.course import Course, Trees
 from edgewise.learning.keys import key_of
 from edgewise.learning.ppo import Evaluation, Experience, advantages, ppo_loss
 from edgewise.progress import Progress, silent
@@ -38,9 +37,6 @@ class _Recipe(NamedTuple):
 
 _RECIPES = {"learned": _Recipe(4e-3, 0.9, 0.025), "s2s": _Recipe(2e-3, 0.9, 0.01)}
 _QUOTA_PENALTY = 5.0
-_EXAMS = 20
-_SAVE_EVERY = 10.0
-"""Seconds."""
 _OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
 
 
@@ -69,23 +65,17 @@ def train_scheduler(
         Lessons(workflows, servers),
     )
     settings = {"updates": updates, "seed": seed, "sharing": sharing, **lessons.settings()}
-    require_writable(output)
+    course, recipe, exam = Course(output, model, settings), _RECIPES[model], lessons.exam()
 
-    policy, recipe, exam = new_policy(model, settings, key_of(seed)), _RECIPES[model], lessons.exam()
-    moments, first, curve = _OPTIMISER.init(policy), 0, []
-    if earlier := resumable(output, model, settings):
-        first, curve = earlier.record["updates"], earlier.record["curve"]
-        if first < updates:
-            with located(output):
-                policy, moments = earlier.restore("policy", policy), earlier.restore("moments", moments)
-
-    saved = 0.0
-    for update in range(first, updates):
+    def learn(trees: Trees, update: int) -> Trees:
+        policy, moments = trees["policy"], trees["moments"]
         random = np.random.default_rng([seed, update])  # So nothing but the arrays carries over from one to the next.
         rollouts = lessons.lesson(random)
         episodes = policy.play(rollouts, Chooser(random, 0), keep=True)
         assert episodes
-        rewards = policy.rewards(rollouts) - (_quota_penalty(rollouts, random) if sharing == "quota" else 0.0)
+        rewards = policy.rewards(rollouts)
+        if sharing == "quota":  # In units of the penalty, or problems where all copies pay it would teach as loudly.
+            rewards = (rewards - _quota_penalty(rollouts, random)) / (_QUOTA_PENALTY * rollouts.tasks)
         rate = recipe.rate * min((update + 1) / 10, 1, 1.5 * (1 - update / updates))
         real = by_problem(rollouts, [np.ones(rollouts.rows, np.float32)] * rollouts.tasks)
         policy, moments = _learn(
@@ -97,20 +87,22 @@ def train_scheduler(
             np.array(rate, np.float32),
             recipe,
         )
+        return {"policy": policy, "moments": moments}
 
-        done = update + 1
-        if done * _EXAMS // updates > update * _EXAMS // updates:
-            curve.append([done, over_heft(policy, exam)])
-        if done == updates or time.monotonic() > saved + _SAVE_EVERY:
-            trees = {"policy": policy} | ({"moments": moments} if done < updates else {})
-            Checkpoint.of(model, settings, {"updates": done, "curve": curve}, **trees).write(output)
-            saved = time.monotonic()
-        progress(done / updates, f"{curve[-1][1]:.3f} of heft's makespan" if curve else "")
-
+    policy = new_policy(model, settings, key_of(seed))
+    trees = {"policy": policy, "moments": _OPTIMISER.init(policy)}
+    course.run(trees, learn, partial(over_heft, exam=exam), "{:.3f} of heft's makespan", progress)
     judges = f"{len(lessons.kept_out)} of your workflows" if lessons.kept_out else "generated graphs"
     usage = f"--scheduler {model} --weights {output}"
     return Training(
-        model, settings, "makespan over heft's", f"{judges}, kept out of training", curve, {"heft": 1.0}, first, usage
+        model,
+        settings,
+        "makespan over heft's",
+        f"{judges}, kept out of training",
+        course.curve,
+        {"heft": 1.0},
+        course.resumed_at,
+        usage,
     )
 
 

@@ -1,0 +1,1 @@
+"""Freshness policies that are neural networks, and their training."""

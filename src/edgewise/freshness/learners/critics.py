@@ -1,0 +1,95 @@
+"""The critics of the paper's methods, and the federated mixing. Each agent's input is its observation and its
+action.
+"""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from edgewise.freshness.learners.sights import OPTION, OWN
+from edgewise.freshness.learners.teams import copies
+from edgewise.learning.networks import Dense, Shortcut
+
+INPUTS = OWN + 3 * OPTION
+Inputs = Float[Array, "agents inputs"]
+
+
+class _Own(eqx.Module):
+    encoder: Dense
+    hidden: Dense
+    value: Dense
+
+
+class AgentCritics(eqx.Module):
+    """Q_i = f_i(e_i, sum over j != i of alpha_ij v(e_j)), where e_i encodes agent i's input (Iqbal and Sha, 2019).
+
+    Without `attends`, all alphas are equal.
+    """
+
+    own: _Own
+    """Each array has a first axis for the agents, terminals first."""
+    query: Dense
+    key: Dense
+    message: Dense
+    attends: bool = eqx.field(static=True)
+
+    def __init__(self, key: PRNGKeyArray, agents: int, width: int, attends: bool) -> None:
+        keys, narrow = jax.random.split(key, 6), width // 4
+        own = _Own(
+            Dense(INPUTS, width, keys[0], 1.4),
+            Dense(width + narrow, width, keys[1], 1.4),
+            Dense(width, 1, keys[2], 0.0),
+        )
+        self.own, self.attends = copies(own, agents), attends
+        self.query, self.key, self.message = (Dense(width, narrow, each) for each in keys[3:])
+
+    def attention(self, inputs: Inputs) -> Float[Array, "agents agents"]:
+        encoded, others = self._encoded(inputs), ~jnp.eye(len(inputs), dtype=bool)
+        likeness = (
+            self.query(encoded) @ self.key(encoded).T / len(self.key.bias) ** 0.5
+            if self.attends
+            else jnp.zeros(others.shape)
+        )
+        return jax.nn.softmax(jnp.where(others, likeness, -1e9))
+
+    def context(self, inputs: Inputs) -> Array:
+        """What the others' inputs say to each agent."""
+        return self.attention(inputs) @ jax.nn.leaky_relu(self.message(self._encoded(inputs)))
+
+    def __call__(self, inputs: Inputs, context: Array) -> Float[Array, " agents"]:
+        both = jnp.concat([self._encoded(inputs), context], axis=1)
+        return jax.vmap(lambda own, each: own.value(jax.nn.relu(own.hidden(each)))[0])(self.own, both)
+
+    def _encoded(self, inputs: Inputs) -> Array:
+        return jax.nn.relu(jax.vmap(lambda own, each: own.encoder(each))(self.own, inputs))
+
+
+class CentralCritic(eqx.Module):
+    """One value for the whole state and all the actions."""
+
+    network: Shortcut
+
+    def __init__(self, key: PRNGKeyArray, agents: int, width: int) -> None:
+        self.network = Shortcut(agents * INPUTS, width, 1, key, direct=False)
+
+    def context(self, inputs: Inputs) -> None:
+        return None
+
+    def __call__(self, inputs: Inputs, context: None) -> Float[Array, " agents"]:
+        return jnp.broadcast_to(self.network(inputs.ravel()), len(inputs))
+
+
+def mixed(parameters: Any, omega: float | Array, terminals: int) -> Any:
+    """theta <- W theta over the first `terminals` rows, all at once: W has omega on its diagonal, and is even
+    elsewhere.
+    """
+
+    def mix(leaf: Array) -> Array:
+        theirs = leaf[:terminals]
+        others = (theirs.sum(axis=0, keepdims=True) - theirs) / (terminals - 1)
+        return leaf.at[:terminals].set(omega * theirs + (1 - omega) * others)
+
+    return jax.tree.map(mix, parameters) if terminals > 1 else parameters

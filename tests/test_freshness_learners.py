@@ -1,0 +1,120 @@
+from pathlib import Path
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import edgewise as ew
+from edgewise.freshness.learners.critics import INPUTS, AgentCritics, mixed
+from edgewise.freshness.learners.loading import trained_policy
+from edgewise.freshness.learners.sights import sights_of
+from edgewise.freshness.policies import POLICIES
+from edgewise.freshness.runs import act
+from edgewise.freshness.simulator import World, reset
+from edgewise.learning.checkpoints import Checkpoint
+from edgewise.learning.keys import key_of
+
+SMALL = ew.Scenario(terminals=3, stations=1, cache_capacity=2, offload_capacity=2)
+
+
+def test_mixing_is_the_matrix_of_the_paper_applied_all_at_once():
+    parameters = jax.random.normal(key_of(0), (7, 3))
+    for omega in (0.05, 0.2, 0.5, 1.0):
+        after, matrix = mixed(parameters, omega, 5), np.asarray(mixed(jnp.eye(5), omega, 5))
+        assert np.diag(matrix) == pytest.approx(np.full(5, omega))
+        assert after[:5] == pytest.approx(matrix @ parameters[:5], abs=1e-6)
+        assert after[:5].mean(axis=0) == pytest.approx(parameters[:5].mean(axis=0), abs=1e-6)
+        assert np.linalg.eigvalsh(matrix)[-2] == pytest.approx((5 * omega - 1) / 4, abs=1e-6)
+        assert (after[5:] == parameters[5:]).all()
+    assert (mixed(parameters, 1.0, 5) == parameters).all()
+    assert mixed(parameters, 1 / 5, 5)[:5] == pytest.approx(np.tile(parameters[:5].mean(axis=0), (5, 1)), abs=1e-6)
+
+
+@pytest.mark.parametrize("attends", [True, False])
+def test_a_critic_attends_to_the_others_and_not_to_itself(attends):
+    critics, inputs = AgentCritics(key_of(0), 4, 16, attends), jax.random.normal(key_of(1), (4, INPUTS))
+    attention = np.asarray(critics.attention(inputs))
+    assert (np.diag(attention).tolist(), attention.sum(axis=1)) == ([0] * 4, pytest.approx(np.ones(4)))
+    assert np.allclose(attention[0, 1:], 1 / 3) != attends
+    assert not np.allclose(critics.context(inputs)[0], critics.context(inputs.at[2].add(1))[0])
+
+
+@eqx.filter_jit
+def after_a_while(world):
+    return jax.lax.fori_loop(0, 60, lambda _, state: act(world, POLICIES["fcfs"], state)[0], reset(world, key_of(0)))
+
+
+def test_a_mappo_terminal_acts_on_its_own_observation_alone():
+    world = World.of(ew.Scenario())
+    state, team = after_a_while(world), trained_policy("mappo", ew.Scenario()).request.__self__
+
+    def others_changed(array):
+        return jnp.concat([array[..., :1], jnp.zeros_like(array[..., 1:])], axis=-1)
+
+    own = ("cache", "offload", "newest", "last_share", "last_station", "terminals")
+    alone = state._replace(**{key: jax.tree.map(others_changed, getattr(state, key)) for key in own})
+    logits = jax.jit(lambda state: jnp.concat(team.logits(sights_of(world, state, False)), axis=1))
+    assert (logits(state)[0] == logits(alone)[0]).all()
+    assert (logits(state)[1] != logits(alone)[1]).any()
+    for queue, allowed in zip((state.cache, state.offload), sights_of(world, state, True).allowed, strict=False):
+        oldest = np.where(queue.held, queue.birth, 10**6).min(axis=0)
+        assert ((queue.birth == oldest) == allowed[:, 1:].T).all()
+
+
+def test_the_bundled_policies_beat_the_rules():
+    newest, rule, federated, ours = (
+        score.mean_age for score in ew.fresh(None, ["newest", "max-weight", "fed-drl", "mappo"], seed=7).policies
+    )
+    assert federated <= 0.8 * newest
+    assert ours <= 0.93 * rule
+    rule, ours = ew.fresh(
+        ew.Scenario(terminals=50, stations=7, terrain="high-rise"), ["max-weight", "mappo"], seeds=8
+    ).policies
+    assert ours.mean_age <= 0.97 * rule.mean_age
+
+
+@pytest.mark.parametrize("model", ["fed-drl", "mappo"])
+def test_a_run_cut_short_resumes_to_the_same_bytes(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("edgewise.learning.course._SAVE_EVERY", 0)
+
+    def stop(fraction, status):
+        if fraction > 0.5:
+            raise KeyboardInterrupt
+
+    options = {"scenario": SMALL, "model": model, "updates": 20}
+    ew.train_fresh(tmp_path / "whole", **options)
+    with pytest.raises(KeyboardInterrupt):
+        ew.train_fresh(tmp_path / "cut", **options, progress=stop)
+    assert ew.train_fresh(tmp_path / "cut", **options).resumed_at == 11
+    assert (tmp_path / "cut").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+def test_the_central_learner_trains_and_runs_from_the_command_line(cli):
+    Path("s.toml").write_text("terminals = 3\nstations = 1\ncache_capacity = 2\noffload_capacity = 2")
+    run = cli(
+        "train",
+        "fresh",
+        "s.toml",
+        "--model",
+        "actor-critic",
+        "--updates",
+        600,
+        "--first-come",
+        "-o",
+        "c.safetensors",
+        "--report",
+        "r.html",
+    )
+    assert (run.status, "max-weight" in run.out) == (0, True)
+    learned, random = ew.fresh(SMALL, ["c.safetensors", "random"], seeds=16).policies
+    assert learned.mean_age < random.mean_age
+    run = cli("fresh", "--policy", "c.safetensors")
+    assert (run.status, "edgewise train fresh SCENARIO --model actor-critic" in run.err) == (2, True)
+
+
+def test_a_run_that_diverges_stops_and_keeps_its_last_good_checkpoint(tmp_path):
+    with pytest.raises(ew.InfeasibleError, match="diverged"):
+        ew.train_fresh(tmp_path / "c", SMALL, model="fed-drl", updates=100, learning_rate=1e25)
+    assert all(np.isfinite(array).all() for array in Checkpoint.read(tmp_path / "c", "fed-drl").arrays.values())
