@@ -2,8 +2,10 @@
 
 import math
 
+import jax
 import numpy as np
 
+from edgewise.freshness.channel import Channel
 from edgewise.freshness.scenario import Scenario
 from edgewise.freshness.simulator import World
 
@@ -14,7 +16,7 @@ def lower_bounds(scenario: Scenario, world: World) -> dict[str, float]:
     waiting = 1 / scenario.arrival_probability
     processing = max(math.ceil(smallest / float(world.processed) * (1 - 1e-5)), 1)
     # A band carries most when it is split evenly among all the terminals, since each brings its own power.
-    clarity = float(world.channel.clarity(np.zeros((), np.float32)))
+    clarity = float(jax.jit(Channel.clarity)(world.channel, 0.0))
     carried = stations * scenario.bandwidth * scenario.slot * math.log1p(terminals * clarity) / math.log(2)
     # Between two deliveries the age rises, so its mean is at least its start plus half of the mean gap.
     gap = max(terminals * smallest / carried, 1)
