@@ -114,9 +114,9 @@ def _play(
         return after, (played, _evaluate(networks, played)[0], after.ages)
 
     shape = (SLOTS, world.terminals.count, sum(world.capacities) + world.stations.count + 3)
-    after, (slots, before, ages) = jax.lax.scan(
-        slot, state, jax.random.uniform(key, shape, minval=1e-6, maxval=1 - 1e-6)
-    )
+    played: tuple[_Slot, Evaluation, Array]
+    after, played = jax.lax.scan(slot, state, jax.random.uniform(key, shape, minval=1e-6, maxval=1 - 1e-6))
+    slots, before, ages = played
 
     # The critic learns the logarithm of the ages to come, which differ a hundredfold between scenarios.
     last = critic(_overview(world, after, sights_of(world, after, team.first_come)))[:, 0]
