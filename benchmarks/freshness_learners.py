@@ -1,6 +1,6 @@
 """The bundled freshness policies against the rules, and how fast the learners train.
 
-    python benchmarks/freshness_learners.py [--only bundled updates scratch]
+    python benchmarks/freshness_learners.py [--only bundled updates scratch methods]
 
 Run it on an idle machine.
 """
@@ -18,6 +18,14 @@ from edgewise.freshness.learners.training import exam_age
 from edgewise.freshness.policies import POLICIES
 from edgewise.freshness.simulator import World
 
+METHODS = [
+    {"model": "fed-drl"},
+    {"model": "fed-drl", "reward": "shared"},
+    {"model": "fed-drl", "first_come": True},
+    {"model": "attention"},
+    {"model": "maddpg"},
+    {"model": "actor-critic"},
+]
 OTHERS = [
     {"terminals": 60, "stations": 4},
     {"terminals": 60, "stations": 12},
@@ -70,7 +78,17 @@ def scratch():
         print(f"{model} passed {rule} in {len(times)} of 5 seeds, after these seconds: {times}", flush=True)
 
 
-parts = {part.__name__: part for part in (bundled, updates, scratch)}
+def methods():
+    for options in METHODS:
+        with tempfile.TemporaryDirectory() as folder:
+            print(
+                options,
+                f"{ew.train_fresh(Path(folder, 'weights'), updates=1200, **options).curve[-1][1]:.2f}",
+                flush=True,
+            )
+
+
+parts = {part.__name__: part for part in (bundled, updates, scratch, methods)}
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--only", nargs="+", choices=parts, default=parts)
 for name in parser.parse_args().only:

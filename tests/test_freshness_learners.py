@@ -22,10 +22,10 @@ SMALL = ew.Scenario(terminals=3, stations=1, cache_capacity=2, offload_capacity=
 def test_mixing_is_the_matrix_of_the_paper_applied_all_at_once():
     parameters = jax.random.normal(key_of(0), (7, 3))
     for omega in (0.05, 0.2, 0.5, 1.0):
-        after, matrix = mixed(parameters, omega, 5), np.asarray(mixed(jnp.eye(5), omega, 5))
+        after, matrix = np.asarray(mixed(parameters, omega, 5)), np.asarray(mixed(jnp.eye(5), omega, 5))
         assert np.diag(matrix) == pytest.approx(np.full(5, omega))
-        assert after[:5] == pytest.approx(matrix @ parameters[:5], abs=1e-6)
-        assert after[:5].mean(axis=0) == pytest.approx(parameters[:5].mean(axis=0), abs=1e-6)
+        assert after[:5] == pytest.approx(matrix @ np.asarray(parameters[:5]), abs=1e-6)
+        assert after[:5].mean(axis=0) == pytest.approx(np.asarray(parameters[:5]).mean(axis=0), abs=1e-6)
         assert np.linalg.eigvalsh(matrix)[-2] == pytest.approx((5 * omega - 1) / 4, abs=1e-6)
         assert (after[5:] == parameters[5:]).all()
     assert (mixed(parameters, 1.0, 5) == parameters).all()
@@ -116,5 +116,5 @@ def test_the_central_learner_trains_and_runs_from_the_command_line(cli):
 
 def test_a_run_that_diverges_stops_and_keeps_its_last_good_checkpoint(tmp_path):
     with pytest.raises(ew.InfeasibleError, match="diverged"):
-        ew.train_fresh(tmp_path / "c", SMALL, model="fed-drl", updates=100, learning_rate=1e25)
+        ew.train_fresh(tmp_path / "c", SMALL, model="fed-drl", updates=100, learning_rate=1e4)
     assert all(np.isfinite(array).all() for array in Checkpoint.read(tmp_path / "c", "fed-drl").arrays.values())

@@ -182,5 +182,7 @@ def test_every_public_workflow_is_planned_and_checked(data, recwarn):
     for path in files:
         workflow = ew.read_workflow(path)
         for servers in fleets:
-            assert ew.check(workflow, ew.plan(workflow, servers, scheduler="heft"), servers), path
+            plan = ew.plan(workflow, servers, scheduler="heft")
+            without_frontier = ew.Schedule.to_dict(plan) | {"market": plan.market.to_dict()}
+            assert ew.check(workflow, without_frontier, servers), path
     assert len(files) > 300

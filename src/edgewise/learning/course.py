@@ -14,6 +14,7 @@ from edgewise.learning.checkpoints import Checkpoint, resumable
 from edgewise.progress import Progress
 
 _EXAMS = 20
+_LARGEST_WEIGHT = 1e4
 _SAVE_EVERY = 10.0
 """Seconds."""
 
@@ -50,7 +51,7 @@ class Course:
         for done in range(self.resumed_at + 1, updates + 1):
             trees = jax.block_until_ready(update(trees, done - 1))  # type: ignore[no-untyped-call]
             if done * _EXAMS // updates > (done - 1) * _EXAMS // updates:
-                self._refuse_divergence(trees["policy"], done)
+                self._refuse_divergence(trees, done)
                 self.curve.append([done, judge(trees["policy"])])
             if done == updates or time.monotonic() > saved + _SAVE_EVERY:
                 self._refuse_divergence(trees, done)
@@ -61,8 +62,9 @@ class Course:
                 saved = time.monotonic()
             progress(done / updates, status.format(self.curve[-1][1]) if self.curve else "")
 
-    def _refuse_divergence(self, trees: object, done: int) -> None:
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(trees)):
+    def _refuse_divergence(self, trees: Trees, done: int) -> None:
+        finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(trees))
+        if not finite or max(np.abs(leaf).max() for leaf in jax.tree.leaves(trees["policy"])) > _LARGEST_WEIGHT:
             raise InfeasibleError(
                 f"Training diverged by update {done:,}, and has stopped. Its last good checkpoint, if it made one, is "
                 f"still in {self.output}. Try a lower learning rate or another seed, into another file."

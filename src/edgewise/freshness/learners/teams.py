@@ -55,8 +55,9 @@ class Team(eqx.Module):
         )
 
     def request(self, world: World, state: State, key: PRNGKeyArray) -> Request:
-        """Each terminal's likeliest picks."""
-        return request_of(tuple(each.argmax(axis=1) for each in self.logits(sights_of(world, state, self.first_come))))
+        """Picks are drawn, as in training. The likeliest of an unsure actor could be "none" for ever."""
+        logits = self.logits(sights_of(world, state, self.first_come))
+        return request_of(tuple(map(jax.random.categorical, jax.random.split(key, 3), logits)))
 
     def allocate(self, world: World, state: State, demands: Demands, key: PRNGKeyArray) -> Allocation:
         return self.allocation(self.scores(demand_sights(world, state, demands), demands))
@@ -90,7 +91,7 @@ class Alike(Team):
         return priorities(scores)
 
     def request(self, world: World, state: State, key: PRNGKeyArray) -> Request:
-        """The station is drawn, and not the likeliest: terminals that cannot talk share the load only by chance."""
+        """Only the station is drawn: terminals that cannot talk share the load only by chance."""
         process, send, station = self.logits(sights_of(world, state, self.first_come))
         return request_of((process.argmax(axis=1), send.argmax(axis=1), jax.random.categorical(key, station)))
 

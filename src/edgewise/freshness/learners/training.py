@@ -26,6 +26,10 @@ from edgewise.validation import real_number, whole_number
 _REWARDS = ("own", "shared")
 _MOST_AGENTS = {"mappo": 2000, "actor-critic": 150}
 """For the others it is 300: each critic sees every agent."""
+_CRITICS_FIRST = 200
+"""The updates before the actors move. A new critic is still sinking to its level, and takes any action for the
+cause.
+"""
 _EXAM_SLOTS, _EXAM_SEEDS = 400, 16
 
 
@@ -122,7 +126,7 @@ def _paper(
     seed, omega = settings["seed"], np.array(settings["omega"], np.float32)
 
     def update(trees: Trees, count: int) -> Trees:
-        rates = np.array([1, 2], np.float32) * _rate(settings, count)
+        rates = np.array([count >= _CRITICS_FIRST, 2], np.float32) * _rate(settings, count)
         rules = off_policy.Rules(model, settings["reward"] == "own", settings["batch"], rates, omega)
         return off_policy.update((world, rules), trees, np.array(count), key_of(seed, count, 2001))
 
