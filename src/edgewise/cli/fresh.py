@@ -19,8 +19,7 @@ def fresh(
         Option(
             metavar="NAME",
             help="max-weight, newest, fcfs, matching, random, mappo, fed-drl, a checkpoint or module:name. "
-            "Repeat it to compare. Default: "
-            "the first three.",
+            "Repeat it to compare. Default: the first three.",
         ),
     ] = None,
     slots: Annotated[int, Option(metavar="N", help="The length of a run.")] = 1000,

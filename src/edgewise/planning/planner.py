@@ -56,7 +56,7 @@ def plan(
     """
     if deadline is not None and spend is not None:
         raise InputError("a deadline and a sum to spend each decide the offer. Give one of them.")
-    if pricing in METHODS and pricing != "exact" and not deadline is spend is None:
+    if pricing in METHODS and pricing != "exact" and (deadline is not None or spend is not None):
         raise InputError(
             f'"{pricing}" looks for the offer of highest utility, and not for a deadline or a sum. Leave out one.'
         )

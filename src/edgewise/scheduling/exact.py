@@ -89,7 +89,6 @@ class _Model:
         self.upload, self.start, self.finish, self.download, self.done = (
             [sat.new_int_var(0, self.horizon, "") for _ in self.on] for _ in range(5)
         )
-        self.same: dict[tuple[int, int], cp_model.IntVar] = {}
         self._tasks()
         self._lanes()
         workflow = problem.workflow
@@ -145,7 +144,7 @@ class _Model:
 
     def _edge(self, source: int, target: int, size: float) -> None:
         costs, sat = self.problem.costs, self.sat
-        same = self.same[source, target] = sat.new_bool_var("")
+        same = sat.new_bool_var("")
         for server, there in self.on[source].items():
             sat.add(same == self.on[target].get(server, 0)).only_enforce_if(there)
         sat.add(self.start[target] >= self.finish[source])

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core import event
+
+from edgewise.machine import CACHE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba's cache misses an edit to a helper in another file, so each state of these sources gets a folder of its own.
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-_CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("edgewise"), f"kernels-{_SOURCES.hexdigest()[:12]}")
+_CACHE = Path(numba.config.CACHE_DIR or CACHE, f"kernels-{_SOURCES.hexdigest()[:12]}")
 
 
 def kernel(function: Function) -> Function:
