@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := dev,envs
+EXTRAS := dev,envs,flower,ray,serve
 MONTAGE := ../shared/data/wfformat/montage-chameleon-2mass-04d-001.json
 SERVERS := ../shared/data/four-relay.toml
 

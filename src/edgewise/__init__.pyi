@@ -35,6 +35,11 @@ from .servers import Server as Server
 from .servers import Servers as Servers
 from .servers import User as User
 from .servers import read_servers as read_servers
+from .studies.comparison import Comparison as Comparison
+from .studies.comparison import read_comparison as read_comparison
+from .studies.running import compare as compare
+from .studies.study import Study as Study
+from .studies.study import read_study as read_study
 from .workflows.generator import generate as generate
 from .workflows.graph import Edge as Edge
 from .workflows.graph import Task as Task

@@ -1,7 +1,7 @@
 """What Edgewise raises, and the helpers that make a message name the place and the fix."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -15,6 +15,10 @@ class InputError(EdgewiseError, ValueError):
 
 class InfeasibleError(EdgewiseError):
     """A sound question whose answer is no. The command line exits with 1."""
+
+
+class MissingExtra(EdgewiseError, ModuleNotFoundError):
+    """An optional library is not installed. The command line exits with 2."""
 
 
 class InputWarning(UserWarning):
@@ -40,6 +44,11 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     return f"Use one of: {listed(list(choices.values()), 16)}."
 
 
+def require_known(kind: str, word: object, known: Collection[str]) -> None:
+    if word not in known:
+        raise InputError(f'there is no {kind} "{word}". {suggestion(word, known)}')
+
+
 def listed(words: list[str], most: int = 6) -> str:
     """The first few `words`, and how many are left out."""
     rest = f" and {len(words) - most:,} more" if len(words) > most else ""
@@ -52,6 +61,6 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
+        raise MissingExtra(
             f'{error.name} is not installed. In the Edgewise checkout, run: pip install ".[{extra}]"', name=error.name
         ) from None

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,12 @@ def read_json(path: AnyPath) -> Any:
         raise InputError(f"line {error.lineno}, column {error.colno}: not valid JSON ({cause}). {fix}") from None
     except (RecursionError, ValueError):
         raise InputError("the JSON nests too deeply, or holds a number too long to read.") from None
+
+
+def require_format(document: Mapping[str, Any], newest: int) -> None:
+    """Refuse what a later release stored."""
+    if (found := document.get("format", 1)) not in range(1, newest + 1):
+        raise InputError(f"it is in format {found!r}, which is newer than this release. Upgrade Edgewise.")
 
 
 def write_file(path: AnyPath, content: str | bytes) -> None:

@@ -2,22 +2,44 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from edgewise.errors import InputError
 
+_folders: list[str] = []
+
+
+@contextmanager
+def searching(*folders: Path) -> Iterator[None]:
+    """Inside, modules are looked for in these folders first. Those of an outer call stay ahead."""
+    added = [str(folder.absolute()) for folder in folders]
+    sys.path[len(_folders) : len(_folders)] = added
+    _folders.extend(added)
+    try:
+        yield
+    finally:
+        for _ in added:
+            sys.path.remove(_folders.pop())
+
 
 def imported(kind: str, name: str) -> Any:
     """As with `python -m`, the module may lie in the current folder."""
     module, _, attribute = name.rpartition(":")
-    sys.path.insert(0, here := str(Path.cwd()))
     try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
+        with searching(Path.cwd()):
+            return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
     except Exception as error:
         raise InputError(
             f'the {kind} "{name}" cannot be loaded: {type(error).__name__}: {error}. '
             "Name a module that is installed or in this folder, and a name in it."
         ) from error
-    finally:
-        sys.path.remove(here)
+
+
+def name_of(method: object) -> str:
+    """How a result names a method that may be a function."""
+    if isinstance(method, str):
+        return method
+    return f"{getattr(method, '__module__', '')}:{getattr(method, '__name__', type(method).__name__)}"

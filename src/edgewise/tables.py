@@ -39,7 +39,9 @@ class Keys(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some keys changed, checked like a new one."""
-        return type(self)(**{key: getattr(self, key) for key in self.model_fields_set} | changes)
+        changed = type(self)(**{key: getattr(self, key) for key in self.model_fields_set} | changes)
+        changed.__pydantic_private__ = self.__pydantic_private__ and dict(self.__pydantic_private__)
+        return changed
 
 
 def read_toml(path: AnyPath, kind: type[Kind]) -> Kind:

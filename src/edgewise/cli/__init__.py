@@ -57,6 +57,6 @@ def main(arguments: list[str] | None = None) -> None:
         except ew.InfeasibleError as error:
             complain(str(error))
             sys.exit(1)
-        except ew.InputError as error:
+        except ew.EdgewiseError as error:
             complain(f"error: {error}")
             sys.exit(2)

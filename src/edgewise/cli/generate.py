@@ -13,6 +13,7 @@ def generate(
     density: Annotated[float, Option(metavar="0..1", help="From one parent a task to many.")] = 0.5,
     regularity: Annotated[float, Option(metavar="0..1", help="How alike the levels are in width.")] = 0.5,
     jump: Annotated[int, Option(metavar="N", help="The most levels that an edge spans.")] = 1,
+    branches: Annotated[int | None, Option(metavar="N", help="Instead of levels, so many parallel chains.")] = None,
     ccr: Annotated[
         float | None, Option(metavar="X", help="The mean edge's time over the mean task's. Default: the paper's sizes.")
     ] = None,
@@ -25,6 +26,15 @@ def generate(
     from edgewise.workflows.native import to_native
 
     workflow = ew.generate(
-        tasks, fat=fat, density=density, regularity=regularity, jump=jump, ccr=ccr, speed=speed, rate=rate, seed=seed
+        tasks,
+        fat=fat,
+        density=density,
+        regularity=regularity,
+        jump=jump,
+        branches=branches,
+        ccr=ccr,
+        speed=speed,
+        rate=rate,
+        seed=seed,
     )
     emit(to_native(workflow), output)

@@ -1,5 +1,6 @@
 """`fresh`: policies compared on the same arrivals and movement."""
 
+import os
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -50,7 +51,7 @@ def fresh(
     With a `target_age`, such as "500 ms" or "5 slots", it also finds what the first policy needs to meet it.
     """
     scenario = scenario or Scenario()
-    named = _named(DEFAULT_POLICIES if policies is None else policies, scenario)
+    named = named_policies(DEFAULT_POLICIES if policies is None else policies, scenario)
     if whole_number("slots", slots, 1, MOST_SLOTS) <= WARM_UP:
         raise InputError(
             f"slots: {slots} is no longer than the warm-up of {WARM_UP}, which no metric counts. Give more."
@@ -94,14 +95,18 @@ def _in_slots(scenario: Scenario) -> Dimension:
     )
 
 
-def _named(policies: str | Iterable[str | Policy] | Mapping[str, Policy], scenario: Scenario) -> dict[str, Policy]:
+def is_checkpoint(path: Path) -> bool:
+    return path.suffix == ".safetensors" or os.path.isfile(path)  # noqa: PTH113 (That one fails on a long name.)
+
+
+def named_policies(
+    policies: str | Iterable[str | Policy] | Mapping[str, Policy], scenario: Scenario
+) -> dict[str, Policy]:
     named: dict[str, Any] = dict(policies) if isinstance(policies, Mapping) else {}
     for policy in [] if named else [policies] if isinstance(policies, str | PathLike | Policy) else policies:
         if not isinstance(policy, str | PathLike):
             named[f"policy {len(named) + 1}"] = policy
-        elif policy not in POLICIES and (
-            policy in MODELS or Path(policy).suffix == ".safetensors" or Path(policy).is_file()
-        ):
+        elif policy not in POLICIES and (policy in MODELS or is_checkpoint(Path(policy))):
             from edgewise.freshness.learners.loading import trained_policy
 
             named[str(policy)] = trained_policy(policy, scenario)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgewise._version import __version__
+from edgewise.estimates import Interval
 from edgewise.freshness.runs import WARM_UP
 from edgewise.freshness.scenario import Scenario
-from edgewise.freshness.scores import Interval, Score
+from edgewise.freshness.scores import Score
 from edgewise.freshness.sizing import Need, Sizing
 from edgewise.results import Result, Summary, Table
 from edgewise.units import show_number, show_quantity, show_time

@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import stdtrit
 
+from edgewise.estimates import Interval, estimate
 from edgewise.freshness.runs import WARM_UP, Sums, stretch_of
-from edgewise.workflows.graph import Floats
-
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -41,13 +38,13 @@ class Score:
         ages, peaks = sums.age / (slots - WARM_UP), sums.peaks.sum(axis=1)
         peak_ages = sums.peak_age.sum(axis=1)[peaks > 0] / peaks[peaks > 0]
         lengths = np.diff([*range(0, slots, stretch_of(slots)), slots])
-        peak, peak_interval = _estimate(peak_ages) if len(peak_ages) else (None, None)
+        peak, peak_interval = estimate(peak_ages) if len(peak_ages) else (None, None)
         return cls(
             name,
-            *_estimate(ages.mean(axis=1)),
+            *estimate(ages.mean(axis=1)),
             peak,
             peak_interval,
-            *_estimate(ages.max(axis=1)),
+            *estimate(ages.max(axis=1)),
             float(sums.delivered_packets.sum(axis=1).mean()),
             float(sums.delivered_bits.sum(axis=1).mean()),
             float(sums.dropped_packets.sum(axis=1).mean()),
@@ -67,11 +64,3 @@ class Score:
 
     def to_dict(self) -> dict[str, Any]:
         return {key: list(value) if isinstance(value, tuple) else value for key, value in vars(self).items()}
-
-
-def _estimate(values: Floats) -> tuple[float, Interval | None]:
-    mean = float(values.mean())
-    if len(values) < 2:
-        return mean, None
-    half = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5)
-    return mean, (mean - half, mean + half)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgewise.estimates import Interval
 from edgewise.freshness.bounds import lower_bounds
 from edgewise.freshness.mobility import in_metres
 from edgewise.freshness.policies import Policy
 from edgewise.freshness.positions import Positions
 from edgewise.freshness.runs import simulate
 from edgewise.freshness.scenario import MOST_PAIRS, Scenario
-from edgewise.freshness.scores import Interval, Score
+from edgewise.freshness.scores import Score
 from edgewise.freshness.simulator import World, reset
 from edgewise.learning.keys import key_of
 from edgewise.progress import Progress

@@ -50,7 +50,7 @@ class Course:
                 trees = {name: self.earlier.restore(name, tree) for name, tree in trees.items()}
         for done in range(self.resumed_at + 1, updates + 1):
             trees = jax.block_until_ready(update(trees, done - 1))  # type: ignore[no-untyped-call]
-            if done * _EXAMS // updates > (done - 1) * _EXAMS // updates:
+            if exam_is_due(done, updates):
                 self._refuse_divergence(trees, done)
                 self.curve.append([done, judge(trees["policy"])])
             if done == updates or time.monotonic() > saved + _SAVE_EVERY:
@@ -63,9 +63,18 @@ class Course:
             progress(done / updates, status.format(self.curve[-1][1]) if self.curve else "")
 
     def _refuse_divergence(self, trees: Trees, done: int) -> None:
-        finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(trees))
-        if not finite or max(np.abs(leaf).max() for leaf in jax.tree.leaves(trees["policy"])) > _LARGEST_WEIGHT:
+        if diverged(trees):
             raise InfeasibleError(
                 f"Training diverged by update {done:,}, and has stopped. Its last good checkpoint, if it made one, is "
                 f"still in {self.output}. Try a lower learning rate or another seed, into another file."
             )
+
+
+def exam_is_due(done: int, updates: int) -> bool:
+    return done * _EXAMS // updates > (done - 1) * _EXAMS // updates
+
+
+def diverged(trees: Trees) -> bool:
+    weights = jax.tree.leaves((trees["policy"], trees.get("critic")))
+    finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(trees))
+    return not finite or max(np.abs(leaf).max() for leaf in weights) > _LARGEST_WEIGHT

@@ -1,8 +1,10 @@
 """`plan`: what to pay the servers for a workflow, and the schedule on what that buys."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
-from edgewise.errors import InfeasibleError, InputError, located
+from edgewise.errors import InfeasibleError, InputError, located, require_known
 from edgewise.files import AnyPath
 from edgewise.planning.bargaining import Bargain, out_of_reach
 from edgewise.planning.frontier import Sweep
@@ -33,6 +35,28 @@ class DeadlineMissed(InfeasibleError):
         self.plan = plan
 
 
+class Goal(NamedTuple):
+    """What decides the offer, checked."""
+
+    deadline: float | None
+    spend: float | None
+    pricing: str
+
+    @classmethod
+    def of(cls, deadline: float | str | None = None, spend: float | None = None, pricing: str = "exact") -> Self:
+        if deadline is not None and spend is not None:
+            raise InputError("a deadline and a sum to spend each decide the offer. Give one of them.")
+        require_known("pricing method", pricing, METHODS)
+        if pricing != "exact" and (deadline is not None or spend is not None):
+            raise InputError(
+                f'"{pricing}" looks for the offer of highest utility, and not for a deadline or a sum. Leave out one.'
+            )
+        with located("deadline"):
+            seconds = None if deadline is None else TIME.parse(deadline)
+        money = None if spend is None else real_number("spend", spend, 1 / LARGEST, LARGEST)
+        return cls(seconds, money, pricing)
+
+
 def plan(
     workflow: Workflow,
     servers: Servers,
@@ -54,15 +78,7 @@ def plan(
     it is the paper's, which maximises the user's utility whatever the makespan. The other options are those of
     `schedule`.
     """
-    if deadline is not None and spend is not None:
-        raise InputError("a deadline and a sum to spend each decide the offer. Give one of them.")
-    if pricing in METHODS and pricing != "exact" and (deadline is not None or spend is not None):
-        raise InputError(
-            f'"{pricing}" looks for the offer of highest utility, and not for a deadline or a sum. Leave out one.'
-        )
-    with located("deadline"):
-        seconds = None if deadline is None else TIME.parse(deadline)
-    money = None if spend is None else real_number("spend", spend, 1 / LARGEST, LARGEST)
+    seconds, money, _ = Goal.of(deadline, spend, pricing)
     method, quotas = Method.of(scheduler, time_limit, sharing, weights, samples, seed, progress), sharing == "quota"
     servers.required_network()
     refuse_too_large(workflow, servers)

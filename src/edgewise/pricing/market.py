@@ -67,7 +67,11 @@ class Market(Result):
     @property
     def utility(self) -> float:
         """The user's."""
-        return self._step(self.outcome.last).utility
+        return self.last.utility
+
+    @cached_property
+    def last(self) -> Step:
+        return self._step(self.outcome.last)
 
     @property
     def rounds(self) -> int:
@@ -97,7 +101,7 @@ class Market(Result):
 
     @cached_property
     def servers(self) -> tuple[Sale, ...]:
-        game, (offer, compute, bandwidth), step = self.game, self.outcome.last, self._step(self.outcome.last)
+        game, (offer, compute, bandwidth), step = self.game, self.outcome.last, self.last
         for_compute = game.compute.payments(offer.compute, compute)
         for_bandwidth = game.bandwidth.payments(offer.bandwidth, bandwidth)
         regrets = game.compute.regrets(offer.compute, compute) + game.bandwidth.regrets(offer.bandwidth, bandwidth)

@@ -1,8 +1,9 @@
 """`price`, and the methods that it can use."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from edgewise.errors import InputError, suggestion
+from edgewise.errors import InputError, located, require_known
+from edgewise.plugins import imported, name_of
 from edgewise.pricing.alternate import alternate
 from edgewise.pricing.closed_form import closed_form
 from edgewise.pricing.exact import exact
@@ -10,22 +11,27 @@ from edgewise.pricing.game import Game
 from edgewise.pricing.market import Market
 from edgewise.pricing.negotiation import negotiate
 from edgewise.pricing.sellers import LocalSeller
-from edgewise.pricing.terms import Outcome
+from edgewise.pricing.terms import Offer, Outcome
 from edgewise.progress import Progress, silent
 from edgewise.servers import Servers
+from edgewise.units import LARGEST
 from edgewise.validation import real_number, whole_number
 from edgewise.workflows.graph import Workflow
 
 LEARNERS = ("ppo", "a2c", "greedy", "random")
 METHODS = ("exact", "negotiate", "closed-form", "alternate", *LEARNERS)
-_MOST_ROUNDS = 100_000
+MOST_ROUNDS = 100_000
+TOLERANCES = (1e-11, 0.1)
+
+Pricer = Callable[[Servers, Workflow | None, int], tuple[float, float]]
+"""A user's method: from the servers, the workflow and a seed, the offers for compute and for bandwidth."""
 
 
 def price(
     servers: Servers,
     workflow: Workflow | None = None,
     *,
-    method: str = "exact",
+    method: str | Pricer = "exact",
     seed: int = 0,
     rounds: int = 300,
     history_only: bool = False,
@@ -35,11 +41,12 @@ def price(
     """The user's best offer for compute and bandwidth, and what each server supplies for it.
 
     The servers' energy costs depend on the size of `workflow`; without one, they price for a single small task.
-    `rounds` and `history_only` (servers do not see the current offer) are for the learners, and `tolerance` is for
-    `alternate`.
+    `method` is a name, a function of your own, or "module:function". `rounds` and `history_only` (servers do not see
+    the current offer) are for the learners, and `tolerance` is for `alternate`.
     """
-    if method not in METHODS:
-        raise InputError(f'there is no pricing method "{method}". {suggestion(method, METHODS)}')
+    if callable(method) or ":" in method:
+        return _price_by(method, Game.of(servers, workflow), seed)
+    require_known("pricing method", method, METHODS)
     if method in LEARNERS:
         return learn_prices(
             servers, workflow, method=method, seeds=[seed], rounds=rounds, history_only=history_only, progress=progress
@@ -48,7 +55,7 @@ def price(
         raise InputError(
             f'history-only is an ablation of the learners, and "{method}" is not one. Use the method "ppo".'
         )
-    tolerance, game = real_number("tolerance", tolerance, 1e-11, 0.1), Game.of(servers, workflow)
+    tolerance, game = real_number("tolerance", tolerance, *TOLERANCES), Game.of(servers, workflow)
     truth = exact(game)
     match method:
         case "negotiate":
@@ -62,6 +69,20 @@ def price(
     return Market(game, method, outcome, truth)
 
 
+def _price_by(method: str | Pricer, game: Game, seed: int) -> Market:
+    """The servers answer a user's offer as suits them best."""
+    pricer = method if callable(method) else imported("pricing method", method)
+    with located(f'the pricing method "{name_of(method)}"'):
+        match pricer(game.servers, game.workflow, seed):
+            case (compute, bandwidth):
+                offer = Offer(*(real_number("an offer", each, 0, LARGEST) for each in (compute, bandwidth)))
+            case other:
+                raise InputError(f"it returned {type(other).__name__}. Return the offers for compute and bandwidth.")
+        if offer.total > game.buyer.budget * (1 + 1e-12):
+            raise InputError(f"it offers {offer.total:g} in all, past the budget of {game.buyer.budget:g}.")
+    return Market(game, name_of(method), Outcome(game.equilibrium(offer), converged=None), exact(game), seed)
+
+
 def learn_prices(
     servers: Servers,
     workflow: Workflow | None = None,
@@ -73,9 +94,8 @@ def learn_prices(
     progress: Progress = silent,
 ) -> list[Market]:
     """`price` by a learner, for several seeds side by side."""
-    if method not in LEARNERS:
-        raise InputError(f'there is no learner "{method}". {suggestion(method, LEARNERS)}')
-    seeds, rounds = [whole_number("seed", seed, 0) for seed in seeds], whole_number("rounds", rounds, 1, _MOST_ROUNDS)
+    require_known("learner", method, LEARNERS)
+    seeds, rounds = [whole_number("seed", seed, 0) for seed in seeds], whole_number("rounds", rounds, 1, MOST_ROUNDS)
     game = Game.of(servers, workflow)
     from edgewise.pricing.learners.training import learn  # JAX loads only when it is needed.
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from edgewise.errors import InputError, located, suggestion
+from edgewise.errors import InputError, located, require_known, suggestion
 from edgewise.files import AnyPath
-from edgewise.plugins import imported
+from edgewise.plugins import imported, name_of
 from edgewise.progress import Progress, silent
 from edgewise.scheduling.bounds import Bound, lower_bound
 from edgewise.scheduling.fleet import Fleet
@@ -32,7 +32,7 @@ def _exact(problem: Problem, options: Options) -> Timetable:
 
 SCHEDULERS: dict[str, Scheduler] = {"search": search, "exact": _exact, **HEURISTICS}
 INTERRUPTED = "Stopped by Ctrl-C: this is the best so far."
-_NETWORKS = ("learned", "s2s")
+NETWORKS = ("learned", "s2s")
 _SHARINGS = ("whole", "quota")
 _IMPROVED_VARIANTS = {"search": 4, "exact": sys.maxsize}
 """For the slow schedulers: how many of the proxies and quotas that the heuristics find best they go on with."""
@@ -81,12 +81,11 @@ class Method:
         seed: int,
         progress: Progress,
     ) -> Self:
-        if sharing not in _SHARINGS:
-            raise InputError(f'there is no sharing "{sharing}". {suggestion(sharing, _SHARINGS)}')
+        require_known("sharing", sharing, _SHARINGS)
         with located("time limit"):
             seconds = None if time_limit is None else TIME.parse(time_limit)
         options = Options(whole_number("seed", seed, 0), seconds, progress)
-        if scheduler in _NETWORKS:
+        if scheduler in NETWORKS:
             from edgewise.scheduling.learners.decoding import network_scheduler  # JAX loads only when it is needed.
 
             samples = whole_number("samples", samples, 1, 10**6)
@@ -94,13 +93,12 @@ class Method:
         if weights is not None or samples != 1:
             raise InputError('weights and samples are for the networks. Ask for the scheduler "learned" or "s2s" too.')
         if callable(scheduler):
-            name = f"{scheduler.__module__}:{getattr(scheduler, '__name__', type(scheduler).__name__)}"
-            return cls(name, _checked(name, scheduler), options, sharing)
+            return cls(name_of(scheduler), _checked(name_of(scheduler), scheduler), options, sharing)
         if scheduler in SCHEDULERS:
             return cls(scheduler, SCHEDULERS[scheduler], options, sharing)
         if ":" not in str(scheduler):
             raise InputError(
-                f'there is no scheduler "{scheduler}". {suggestion(scheduler, [*SCHEDULERS, *_NETWORKS])} '
+                f'there is no scheduler "{scheduler}". {suggestion(scheduler, [*SCHEDULERS, *NETWORKS])} '
                 "For one of your own, write module:function."
             )
         return cls(scheduler, _checked(scheduler, imported("scheduler", scheduler)), options, sharing)

@@ -19,6 +19,7 @@ def generate(
     density: float = 0.5,
     regularity: float = 0.5,
     jump: int = 1,
+    branches: int | None = None,
     ccr: float | None = None,
     speed: float | str = 1e9,
     rate: float | str = 1e8,
@@ -29,6 +30,9 @@ def generate(
     A level holds about `tasks ** fat` tasks: exactly that at a `regularity` of 1, and up to twice or none of it at 0.
     A task has from one parent up to `density` times the level above, each at most `jump` levels up. `ccr` scales all
     sizes until the mean edge, at `rate`, takes that many times as long as the mean task, at `speed`.
+
+    With `branches`, the shape is instead a first task, so many parallel chains, and a last task. Their number changes
+    nothing else.
     """
     tasks, jump = whole_number("tasks", tasks, 1, MOST_TASKS), whole_number("jump", jump, 1, MOST_TASKS)
     for name, value in (("fat", fat), ("density", density), ("regularity", regularity)):
@@ -41,7 +45,10 @@ def generate(
     random = np.random.default_rng(whole_number("seed", seed, 0))
 
     widths = np.rint(tasks**fat * random.uniform(regularity, 2 - regularity, tasks)).clip(min=1).astype(np.int64)
-    sources, targets = _edges(widths, density, jump, random)
+    if branches is None:
+        sources, targets = _edges(widths, density, jump, random)
+    else:
+        sources, targets = _chains(tasks, whole_number("branches", branches, 1, max(tasks - 2, 0)))
     inputs, outputs = np.rint(random.uniform(5e3, 5e4, (2, tasks)) / 8)
     cycles = np.rint(8 * inputs * random.uniform(500, 1500, tasks))
     if ccr is not None:
@@ -58,6 +65,11 @@ def generate(
         ],
         name=f"random-{tasks}-seed-{seed}",
     )
+
+
+def _chains(tasks: int, branches: int) -> tuple[Indices, Indices]:
+    inner = np.arange(1, tasks - 1)
+    return np.append(np.maximum(inner - branches, 0), inner[-branches:]), np.append(inner, [tasks - 1] * branches)
 
 
 def _edges(widths: Indices, density: float, jump: int, random: np.random.Generator) -> tuple[Indices, Indices]:

@@ -1,12 +1,13 @@
 """The paper's four methods: actors and critics that learn from replay, with target networks and epsilon exploration."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from edgewise.freshness.allocation import Demands, shares_of
 from edgewise.freshness.learners.critics import INPUTS, AgentCritics, CentralCritic, Inputs, mixed
@@ -22,19 +23,17 @@ _MEMORY = 256
 """The slots of each run that replay keeps."""
 _DISCOUNT = 0.85
 _EPSILON = 0.2
-_EVERY = 8
+EVERY = 8
 """The updates between two moves of the target networks, and between two mixings."""
 _TARGET_WEIGHT = 0.2
 _ADAM = optax.chain(optax.clip_by_global_norm(10.0), optax.scale_by_adam())
 
 
-class Rules(NamedTuple):
-    model: str
-    own_reward: bool
-    batch: int
+class Rules(eqx.Module):
+    own_reward: Bool[Array, ""]
+    batch: int = eqx.field(static=True)
     rates: Float[Array, " 2"]
     """The actors' and the critics'."""
-    omega: Float[Array, ""]
 
 
 class _Transition(NamedTuple):
@@ -64,39 +63,68 @@ def start(world: World, team: Team, model: str, width: int, key: PRNGKeyArray) -
     return trees | {"runs": runs, "replay": replay}
 
 
-@eqx.filter_jit(donate="all-except-first")
-def update(fixed: tuple[World, Rules], trees: Trees, count: Array, key: PRNGKeyArray) -> Trees:
-    """One slot of each run, then one step of the critics and one of the actors."""
-    (world, rules), keys = fixed, jax.random.split(key, 5)
-    fresh = jax.vmap(lambda state, each: _explore(world, trees["policy"], state, each))(
-        trees["runs"], jax.random.split(keys[0], RUNS)
-    )
-    replay = jax.tree.map(lambda kept, new: kept.at[count % _MEMORY].set(new), trees["replay"], fresh)
-    due = (count + 1 + jnp.arange(RUNS) * (LENGTH // RUNS)) % LENGTH == 0
-    runs = jax.vmap(lambda *each: renewed(world, *each))(fresh.following, due, jax.random.split(keys[1], RUNS))
+def update(world: World, rules: Rules, trees: Trees, count: Array, key: PRNGKeyArray) -> Trees:
+    """One slot of each run, then one step of the critics and one of the actors. Compiled as one, the two steps would
+    copy the whole replay.
+    """
+    runs, replay = _play(world, trees["policy"], trees["runs"], trees["replay"], count, key)
+    networks = trees["policy"], trees["critic"]
+    team, critic, moments = _learn(world, rules, networks, trees["targets"], trees["moments"], replay, count, key)
+    return trees | {"policy": team, "critic": critic, "moments": moments, "runs": runs, "replay": replay}
 
+
+@partial(jax.jit, donate_argnames="replay")
+def _play(
+    world: World, team: Team, runs: State, replay: _Transition, count: Array, key: PRNGKeyArray
+) -> tuple[State, _Transition]:
+    keys = jax.random.split(key, 5)
+    fresh = jax.vmap(partial(_explore, world, team))(runs, jax.random.split(keys[0], RUNS))
+    due = (count + 1 + jnp.arange(RUNS) * (LENGTH // RUNS)) % LENGTH == 0
+    runs = jax.vmap(partial(renewed, world))(fresh.following, due, jax.random.split(keys[1], RUNS))
+    return runs, jax.tree.map(lambda kept, new: kept.at[count % _MEMORY].set(new), replay, fresh)
+
+
+@jax.jit
+def _learn(
+    world: World,
+    rules: Rules,
+    networks: tuple[Team, Any],
+    targets: tuple[Team, Any],
+    moments: Any,
+    replay: _Transition,
+    count: Array,
+    key: PRNGKeyArray,
+) -> tuple[Team, Any, Any]:
+    keys = jax.random.split(key, 5)
     drawn = jax.random.randint(keys[2], (rules.batch,), 0, jnp.minimum(count + 1, _MEMORY) * RUNS)
     batch = jax.tree.map(lambda kept: kept[drawn // RUNS, drawn % RUNS], replay)
-    networks = trees["policy"], trees["critic"]
 
     def loss(networks: tuple[Team, Any]) -> Array:
-        return jax.vmap(lambda *each: _loss(world, rules, networks, trees["targets"], *each))(
-            batch, jax.random.split(keys[3], rules.batch)
-        ).mean()
+        each = partial(_loss, world, rules, networks, targets)
+        return jax.vmap(each)(batch, jax.random.split(keys[3], rules.batch)).mean()
 
-    steps, moments = zip(*map(_ADAM.update, jax.grad(loss)(networks), trees["moments"]), strict=True)
+    steps, moments = zip(*map(_ADAM.update, jax.grad(loss)(networks), moments), strict=True)
     team, critic = (
         optax.apply_updates(network, optax.tree.scale(-rate, each))
         for network, rate, each in zip(networks, rules.rates, steps, strict=True)
     )
+    return team, critic, moments
 
-    now = (count + 1) % _EVERY == 0
-    if rules.model == "fed-drl":
-        omega, terminals = jnp.where(now, rules.omega, 1.0), world.terminals.count
-        team = eqx.tree_at(lambda team: team.terminals, team, replace_fn=lambda actors: mixed(actors, omega, terminals))
-        critic = eqx.tree_at(lambda critic: critic.own, critic, replace_fn=lambda own: mixed(own, omega, terminals))
-    targets = optax.incremental_update((team, critic), trees["targets"], now * _TARGET_WEIGHT)
-    return {"policy": team, "critic": critic, "targets": targets, "moments": moments, "runs": runs, "replay": replay}
+
+def federated(trees: Trees) -> tuple[Any, Any]:
+    """What `fed-drl` mixes: the terminals' actors, and the agents' critics, of which the terminals' come first."""
+    return trees["policy"].terminals, trees["critic"].own
+
+
+def with_mixing(trees: Trees, omega: float, terminals: int) -> Trees:
+    return eqx.tree_at(federated, trees, _mixed(federated(trees), omega, terminals))
+
+
+def with_targets_moved(trees: Trees) -> Trees:
+    return trees | {"targets": _towards((trees["policy"], trees["critic"]), trees["targets"], _TARGET_WEIGHT)}
+
+
+_mixed, _towards = jax.jit(mixed, static_argnums=2), jax.jit(optax.incremental_update)
 
 
 def _explore(world: World, team: Team, state: State, key: PRNGKeyArray) -> _Transition:
@@ -167,9 +195,8 @@ def _rewards(world: World, rules: Rules, past: _Transition, demands: Demands) ->
     saved.
     """
     ages, stations = past.following.ages / 10, world.stations.count
-    if not rules.own_reward:
-        return jnp.full(len(ages) + stations, -ages.mean())
-    return jnp.concat([-ages, _asked(demands, stations) @ ((past.following.newest - past.state.newest) / 10)])
+    own = jnp.concat([-ages, _asked(demands, stations) @ ((past.following.newest - past.state.newest) / 10)])
+    return jnp.where(rules.own_reward, own, -ages.mean())
 
 
 def _inputs(

@@ -1,0 +1,17 @@
+"""Means with their 95% confidence intervals."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+Interval = tuple[float, float]
+
+
+def estimate(values: ArrayLike) -> tuple[float, Interval | None]:
+    """The mean of independent values, and Student's interval for it. One value has no interval."""
+    values = np.asarray(values, np.float64)
+    mean = float(values.mean())
+    if len(values) < 2:
+        return mean, None
+    half = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5)
+    return mean, (mean - half, mean + half)

@@ -1,0 +1,26 @@
+"""Other Python processes of this program, which end when it does."""
+
+import os
+import signal
+import threading
+import time
+
+from loky import ProcessPoolExecutor
+
+from edgewise.machine import ON_ONE_CORE
+
+
+def new_process() -> ProcessPoolExecutor:
+    """One process on one core. Unlike with `multiprocessing`, the caller's script needs no guard for `__main__`."""
+    return ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=ON_ONE_CORE)
+
+
+def _serve(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    os.dup2(2, 1)  # Standard output is for the answer alone.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on.
+    threading.Thread(target=watch, daemon=True).start()

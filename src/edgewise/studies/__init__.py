@@ -1,0 +1,1 @@
+"""Many methods on many inputs over many seeds, and what that shows."""

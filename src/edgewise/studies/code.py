@@ -1,0 +1,70 @@
+"""The source files of a user's own method: to notice a change, and to send to a cluster."""
+
+import importlib.util
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import partial
+from modulefinder import ModuleFinder
+from pathlib import Path
+from typing import NamedTuple
+
+_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+
+
+class Code(NamedTuple):
+    """The contents of each file, by its path from the folder that it is imported from."""
+
+    loose: dict[str, bytes]
+    installed: dict[str, bytes]
+    """A worker has its own copy of these."""
+
+
+def code_of(method: object) -> Code:
+    """A method's module, with all that it imports from the same folder; or, if it is installed, its package."""
+    code = Code({}, {})
+    for module in _modules(method):
+        package = module.partition(".")[0]
+        if package == "edgewise" or not (places := _places(package)):
+            continue
+        root = places[0].parent
+        if any(root.is_relative_to(library) for library in _LIBRARIES):
+            files, into = [file for place in places for file in [*place.rglob("*.py")] or [place]], code.installed
+        else:
+            files, into = _imported_from(root, module), code.loose
+        into |= {file.relative_to(root).as_posix(): file.read_bytes() for file in files if file.is_file()}
+    return code
+
+
+def _modules(method: object) -> Iterator[str]:
+    if isinstance(method, str):
+        yield from [method.rpartition(":")[0].removesuffix(".py")] * (":" in method)
+    elif isinstance(method, tuple | partial):
+        for part in [method.func] if isinstance(method, partial) else method:
+            yield from _modules(part)
+    elif callable(method):
+        yield getattr(method, "__module__", None) or "__main__"
+
+
+def _places(package: str) -> list[Path]:
+    """The package's folders, or the module's file. A notebook has neither."""
+    if package == "__main__":
+        script = Path(getattr(sys.modules[package], "__file__", ""))
+        return [script.absolute()] * script.is_file()
+    if not (spec := importlib.util.find_spec(package)):
+        return []
+    return [Path(place).absolute() for place in spec.submodule_search_locations or filter(None, [spec.origin])]
+
+
+def _imported_from(root: Path, module: str) -> list[Path]:
+    finder = ModuleFinder([str(root)], excludes=["edgewise"])
+    try:
+        if module == "__main__":
+            finder.run_script(str(*_places(module)))
+        else:
+            finder.import_hook(module)  # type: ignore[no-untyped-call]
+    except (ImportError, AttributeError):  # It cannot follow a package that has no __init__.py.
+        return [*root.glob("*.py"), *(root / module.partition(".")[0]).rglob("*.py")]
+    return [
+        Path(file) for name, found in finder.modules.items() if name != "__main__" and (file := vars(found)["__file__"])
+    ]

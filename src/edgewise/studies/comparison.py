@@ -1,0 +1,175 @@
+"""What `compare` returns."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from edgewise._version import __version__
+from edgewise.errors import located
+from edgewise.estimates import Interval
+from edgewise.files import AnyPath, read_json, require_format
+from edgewise.results import Result, Summary, Table
+from edgewise.studies.statistics import Line, Run, higher_is_better, point_of, summarise
+from edgewise.studies.store import FORMAT
+from edgewise.units import show_number, show_time
+from edgewise.validation import validate
+
+_UNITS = {"makespan": "s", "energy": "J", "_age": "slots", "compute": "Hz", "bandwidth": "bit/s"}
+_UNITS |= {
+    f"{name}_{how}": f"{_UNITS[name]} a server" for name in ("compute", "bandwidth") for how in ("bought", "used")
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    title: str
+    kind: str
+    baseline: str
+    metrics: tuple[str, ...]
+    """Those to show."""
+    runs: tuple[Run, ...]
+    stamp: str | None = None
+    """A warning for every figure."""
+    reused: int = 0
+    """How many of the runs were stored already."""
+    folder: Path | None = None
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """The statistics of every metric, with those to show first."""
+        names = dict.fromkeys([*self.metrics, *(name for run in self.runs for name in run.metrics)])
+        return summarise(self.runs, self.baseline, names)
+
+    @cached_property
+    def failures(self) -> list[Run]:
+        return [run for run in self.runs if run.error is not None]
+
+    @cached_property
+    def over(self) -> str:
+        """What the intervals are over."""
+        inputs, seeds = len({run.input for run in self.runs}), len({run.seed for run in self.runs})
+        if inputs == 1:
+            return f"{seeds:,} seed{'s' * (seeds > 1)}"
+        return f"{inputs:,} inputs" + f", each the mean of {seeds:,} seeds" * (seeds > 1)
+
+    def lines_of(self, metric: str) -> list[Line]:
+        return [line for line in self.lines if line.metric == metric]
+
+    def summary(self) -> Summary:
+        notes = [*filter(None, [self.stamp]), f"Runs: {len(self.runs):,}. Intervals are 95% ones, over {self.over}."]
+        if self.failures:
+            notes.append(
+                f"{len(self.failures):,} of the runs FAILED. Means leave those out, and comparisons use only the "
+                "inputs and seeds that both methods finished."
+            )
+        if self.folder:
+            notes.append(
+                f"The results are in {self.folder}" + f", which held {self.reused:,} already" * bool(self.reused) + "."
+            )
+        tables = [self.table(metric) for metric in self.metrics]
+        return Summary(f"{self.title}: {self._finding()}.", notes, tables + [self._failed()] * bool(self.failures))
+
+    def _finding(self) -> str:
+        metric, lines = self.metrics[0], [line for line in self.lines_of(self.metrics[0]) if line.mean is not None]
+        if not lines:
+            return f"no run gave its {_words(metric)}"
+        sign, points = -1 if higher_is_better(metric) else 1, len({point_of(line.settings) for line in lines})
+        rivals = [line for line in lines if line.difference is not None]
+        if not rivals:
+            best = min(lines, key=lambda line: sign * (line.mean or 0))
+            return f"the best {label_of(metric)} is {show_number(best.mean or 0, 4)}, of {_entry(best)}"
+        by_ratio = all(line.ratio for line in rivals)
+        gaps = [sign * ((line.ratio or 0) - 1 if by_ratio else line.difference or 0) for line in rivals]
+        gap, best = min(zip(gaps, rivals, strict=True), key=lambda pair: pair[0])
+        if gap >= 0:
+            return f"no method beats {self.baseline} on {_words(metric)}"
+        amount = f"{show_number(-100 * gap)}%" if by_ratio else show_number(-gap)
+        doubt = ", which may be chance" * (best.p is not None and best.p > 0.05)
+        lead = "the widest lead is that" * (points > 1)
+        return f"{lead} {_entry(best)} beats {self.baseline} on {_words(metric)} by {amount}{doubt}".lstrip()
+
+    def table(self, metric: str) -> Table:
+        lines = self.lines_of(metric)
+        by_ratio = all(line.ratio is not None for line in lines if line.difference is not None)
+        rows = [
+            (
+                _entry(line),
+                _plus_minus(line.mean, line.ci) + f" ({line.failed:,} failed)" * bool(line.failed),
+                _span(line.ratio, line.ratio_ci) if by_ratio else _plus_minus(line.difference, line.difference_ci),
+                "" if line.wins is None else f"{line.wins}/{line.ties}/{line.losses}",
+                "" if line.p is None else f"{line.p:.2g}",
+                "" if line.seconds is None else show_time(float(f"{line.seconds:.2g}")),
+            )
+            for line in lines
+        ]
+        against = f"{'over' if by_ratio else 'less'} {self.baseline}"
+        return Table(label_of(metric), ("method", "mean", against, "won/tied/lost", "p", "a run"), rows)
+
+    def _failed(self) -> Table:
+        counts = Counter((run.method, run.error) for run in self.failures)
+        first = {(run.method, run.error): run for run in reversed(self.failures)}
+        rows = [
+            (
+                f"{method}, first on {first[method, cause].input} with seed {first[method, cause].seed}: {cause}",
+                f"{count:,}",
+            )
+            for (method, cause), count in counts.items()
+        ]
+        return Table("Failures", ("cause", "runs"), rows)
+
+    def inputs(self) -> list[Table]:
+        names = dict.fromkeys(run.input for run in self.runs)
+        return [Table(f"A {self.kind} study", ("input",), [(name,) for name in names])]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "version": __version__,
+            "title": self.title,
+            "kind": self.kind,
+            "baseline": self.baseline,
+            "metrics": list(self.metrics),
+            "stamp": self.stamp,
+            "failed": len(self.failures),
+            "runs": [run._asdict() for run in self.runs],
+            "summary": [
+                {key: list(value) if isinstance(value, tuple) else value for key, value in line._asdict().items()}
+                for line in self.lines
+            ],
+        }
+
+
+def read_comparison(path: AnyPath) -> Comparison:
+    """A finished study, from its folder or its JSON. Nothing is run, so it needs neither the inputs nor the methods."""
+    file = Path(path, "comparison.json") if Path(path).is_dir() else Path(path)
+    with located(file):
+        document = validate(dict[str, Any], read_json(file))
+        require_format(document, FORMAT)
+        return validate(Comparison, {key: document[key] for key in document.keys() - {"reused", "folder"}})
+
+
+def label_of(metric: str) -> str:
+    unit = next((unit for ending, unit in _UNITS.items() if metric.endswith(ending)), None)
+    return _words(metric) + f" ({unit})" * bool(unit)
+
+
+def _words(metric: str) -> str:
+    return metric.replace("_", " ")
+
+
+def _entry(line: Line) -> str:
+    return line.method + f" ({point_of(line.settings)})" * bool(line.settings)
+
+
+def _plus_minus(mean: float | None, interval: Interval | None) -> str:
+    if mean is None:
+        return ""
+    return show_number(mean, 4) + (f" \N{PLUS-MINUS SIGN} {show_number(interval[1] - mean, 2)}" if interval else "")
+
+
+def _span(ratio: float | None, interval: Interval | None) -> str:
+    if ratio is None:
+        return ""
+    return show_number(ratio) + (f" ({show_number(interval[0])} to {show_number(interval[1])})" if interval else "")

@@ -1,0 +1,1 @@
+"""What differs between studies of scheduling, planning, pricing and freshness."""

@@ -1,0 +1,84 @@
+"""What each kind of study must say: how to read an input, which settings a method takes, and how to run it."""
+
+from abc import ABC, abstractmethod
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from edgewise.errors import InputError, located
+from edgewise.files import read_bytes
+from edgewise.studies.study import Settings
+
+Metrics = dict[str, float | None]
+Curves = dict[str, list[float]]
+"""Metrics as a method learns. The first list is the horizontal axis."""
+
+
+class Generated(NamedTuple):
+    """An input that is drawn from a seed."""
+
+    seed: int
+    settings: Settings
+
+
+class Source(NamedTuple):
+    """One input, before any setting is applied to it."""
+
+    name: str
+    origin: Any
+    """A `Path`, a `Generated`, an object from code, or None for the bundled example."""
+
+
+class Attachment(NamedTuple):
+    """A file that a method reads. It travels with each run, so that a worker needs no shared disk."""
+
+    content: bytes
+
+    @classmethod
+    def of(cls, path: Path) -> "Attachment":
+        with located(path):
+            return cls(read_bytes(path))
+
+
+class Kind(ABC):
+    shown: ClassVar[str]
+    """The metric that a study shows, unless it names others."""
+    metrics: ClassVar[tuple[str, ...]]
+    input_keys: ClassVar[tuple[str, ...]]
+    """The settings that change an input."""
+    method_keys: ClassVar[tuple[str, ...]]
+    """The settings that change a method."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @abstractmethod
+    def subject(self, source: Source, settings: Settings) -> Any:
+        """The input, read and with these of the `input_keys` applied."""
+
+    @abstractmethod
+    def arguments(self, method: Any, settings: Settings) -> Settings:
+        """The keywords of `run`, checked. They leave out what the method ignores, so that such runs are done once."""
+
+    @abstractmethod
+    def run(self, subject: Any, seed: int, **arguments: Any) -> tuple[Metrics, Curves]: ...
+
+    def file(self, key: str, name: object) -> Path:
+        if not isinstance(name, str | Path):
+            raise InputError(f"{key}: {name!r} is not the name of a file. Give one, in quotes.")
+        return self.folder / Path(name).expanduser()
+
+
+def kind_named(name: str, folder: Path) -> Kind:
+    """Only that kind's libraries load."""
+    return getattr(import_module(f"edgewise.studies.kinds.{name}"), f"{name.title()}Kind")(folder)
+
+
+def among(settings: Settings, keys: tuple[str, ...]) -> Settings:
+    return {key: value for key, value in settings.items() if key in keys}
+
+
+def switch(key: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{key}: {value!r} is neither true nor false. Write one of those, without quotes.")
+    return value

@@ -1,0 +1,93 @@
+"""Studies of freshness policies, given or trained anew for each seed."""
+
+from pathlib import Path
+from typing import Any
+
+from edgewise.errors import InfeasibleError, InputError
+from edgewise.freshness.learners.learner import Learner
+from edgewise.freshness.methods import MOST_SLOTS, fresh, is_checkpoint, named_policies
+from edgewise.freshness.policies import MODELS, POLICIES
+from edgewise.freshness.runs import WARM_UP
+from edgewise.freshness.scenario import Scenario, read_scenario
+from edgewise.learning.checkpoints import Checkpoint
+from edgewise.learning.course import diverged, exam_is_due
+from edgewise.studies.kinds.base import Attachment, Curves, Generated, Kind, Metrics, Source, among, switch
+from edgewise.studies.study import Settings
+from edgewise.validation import whole_number
+
+_TRAINING_KEYS = ("updates", "reward", "first_come", "omega", "learning_rate", "batch", "varied")
+_IGNORED = {"mappo": ("reward", "omega", "batch"), "fed-drl": ("varied",)}
+"""The other models ignore `omega` and `varied`."""
+_OF_A_POLICY = ("mean_age", "peak_age", "worst_age", "delivered_packets", "delivered_bits", "dropped_packets")
+
+
+class FreshnessKind(Kind):
+    shown = "mean_age"
+    metrics = (*_OF_A_POLICY, "lower_bound")
+    input_keys = tuple(Scenario.model_fields)
+    method_keys = ("slots", "runs", *_TRAINING_KEYS)
+
+    def subject(self, source: Source, settings: Settings) -> Scenario:
+        files = {
+            key: self.file(key, value)
+            for key, value in among(settings, ("terminals", "stations")).items()
+            if isinstance(value, str) and not value.strip().isdecimal()
+        }
+        return _scenario(source).replace(**settings | files)
+
+    def arguments(self, method: Any, settings: Settings) -> Settings:
+        arguments = {
+            "policy": method,
+            "slots": whole_number("slots", settings.get("slots", 1000), WARM_UP + 1, MOST_SLOTS),
+            "runs": whole_number("runs", settings.get("runs", 1), 1, 100_000),
+        }
+        if method in MODELS and "updates" in settings:
+            return arguments | {"training": _training(method, settings)}
+        if method in MODELS and (unused := list(among(settings, _TRAINING_KEYS))):
+            raise InputError(f"{unused[0]} is a setting of training. To train {method} for each seed, set updates too.")
+        if isinstance(method, str) and method not in (*POLICIES, *MODELS) and is_checkpoint(self.folder / method):
+            Checkpoint.read(self.folder / method, *MODELS)
+            return arguments | {"policy": Attachment.of(self.folder / method)}
+        named_policies([method], Scenario())
+        return arguments
+
+    def run(self, subject: Scenario, seed: int, **arguments: Any) -> tuple[Metrics, Curves]:
+        def judged(policy: Any) -> Metrics:
+            result = fresh(subject, [policy], slots=arguments["slots"], seeds=arguments["runs"], seed=seed)
+            return {name: getattr(result.best, name) for name in _OF_A_POLICY} | {"lower_bound": result.lower_bound}
+
+        if "training" not in arguments:
+            return judged(arguments["policy"]), {}
+        learner = Learner.of(subject, arguments["policy"], seed=seed, **arguments["training"])
+        trees, updates, exams = learner.start(), learner.settings["updates"], {}
+        for done in range(1, updates + 1):
+            trees = learner.update(trees, done - 1)
+            if exam_is_due(done, updates):
+                if diverged(trees):
+                    raise InfeasibleError(f"Training diverged by update {done:,}.")
+                exams[done * learner.slots_an_update] = metrics = judged(trees["policy"].policy)
+        names = [name for name in _OF_A_POLICY if name != "peak_age"]  # With no delivery there is no peak.
+        curves = {name: [exam[name] or 0.0 for exam in exams.values()] for name in names}
+        return metrics, {"slots of experience": list(exams)} | curves
+
+
+def _training(model: str, settings: Settings) -> Settings:
+    """With the defaults filled in, so that a sweep that passes through one shares that run."""
+    ignored = _IGNORED.get(model, ("omega", "varied"))
+    given = {key: value for key, value in among(settings, _TRAINING_KEYS).items() if key not in ignored}
+    given |= {key: switch(key, value) for key, value in among(given, ("first_come", "varied")).items()}
+    filled = Learner.of(Scenario(), model, **given).settings
+    return {key: filled[key.replace("_", " ")] for key in _TRAINING_KEYS}
+
+
+def _scenario(source: Source) -> Scenario:
+    match source.origin:
+        case Path() as path:
+            return read_scenario(path)
+        case Scenario() as scenario:
+            return scenario
+        case None:
+            return Scenario()
+        case Generated():
+            raise InputError("inputs: each seed already draws new arrivals and movement. Name scenario files, or none.")
+    raise InputError(f"inputs: a {type(source.origin).__name__} is not a scenario. Give a file, or a Scenario.")
