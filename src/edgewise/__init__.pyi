@@ -22,6 +22,7 @@ from .reports.exports import write_trace as write_trace
 from .reports.figures import plot as plot
 from .reports.figures import write_figure as write_figure
 from .reports.page import write_report as write_report
+from .reports.studies import write_study as write_study
 from .scheduling.checking.verdict import Verdict as Verdict
 from .scheduling.checking.verdict import check as check
 from .scheduling.learners.training import train_scheduler as train_scheduler
@@ -37,6 +38,8 @@ from .servers import User as User
 from .servers import read_servers as read_servers
 from .studies.comparison import Comparison as Comparison
 from .studies.comparison import read_comparison as read_comparison
+from .studies.papers.reproduction import Reproduction as Reproduction
+from .studies.papers.reproduction import reproduce as reproduce
 from .studies.running import compare as compare
 from .studies.study import Study as Study
 from .studies.study import read_study as read_study

@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from edgewise.units import show_number
+
 Interval = tuple[float, float]
 
 
@@ -15,3 +17,10 @@ def estimate(values: ArrayLike) -> tuple[float, Interval | None]:
         return mean, None
     half = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5)
     return mean, (mean - half, mean + half)
+
+
+def show_estimate(mean: float, interval: Interval | None, digits: int = 3) -> str:
+    def shown(value: float, digits: int) -> str:
+        return show_number(value, digits) if abs(mean) < 1e7 else f"{value:.{digits}g}"
+
+    return shown(mean, digits) + (f" \N{PLUS-MINUS SIGN} {shown(interval[1] - mean, 2)}" if interval else "")

@@ -77,6 +77,22 @@ def write_file(path: AnyPath, content: str | bytes) -> None:
         raise _unwritable(path, error) from None
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def append_to(path: Path, text: str) -> None:
+    make_folder(path.parent)
+    try:
+        with path.open("ab") as file:
+            file.write(text.encode())
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
 def require_writable(path: AnyPath) -> None:
     """Fail now if `write_file` would fail later, after long work."""
     try:

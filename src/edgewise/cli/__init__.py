@@ -9,6 +9,7 @@ import typer
 
 import edgewise as ew
 from edgewise.cli.check import check
+from edgewise.cli.compare import compare
 from edgewise.cli.convert import convert
 from edgewise.cli.fresh import fresh
 from edgewise.cli.generate import generate
@@ -16,6 +17,7 @@ from edgewise.cli.init import init
 from edgewise.cli.output import complain
 from edgewise.cli.plan import plan
 from edgewise.cli.price import price
+from edgewise.cli.reproduce import reproduce
 from edgewise.cli.schedule import schedule
 from edgewise.cli.train import train
 
@@ -26,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (plan, schedule, price, fresh, check, convert, generate, init):
+for command in (plan, schedule, price, fresh, compare, reproduce, check, convert, generate, init):
     app.command()(command)
 app.add_typer(train, name="train")
 

@@ -12,6 +12,7 @@ class Kind(StrEnum):
     SERVERS = "servers"
     WORKFLOW = "workflow"
     SCENARIO = "scenario"
+    STUDY = "study"
 
 
 def init(kind: Annotated[Kind, Argument(help="Which file.")], output: options.Output = None) -> None:

@@ -46,6 +46,9 @@ Figure = Annotated[Path | None, Option(metavar="FILE", help="Write the figures a
 Csv = Annotated[Path | None, Option(metavar="FILE.csv", help="Write the tasks as a table.")]
 Trace = Annotated[Path | None, Option(metavar="FILE.json", help="Write the schedule as a trace that Perfetto opens.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
+Workers = Annotated[int | None, Option(metavar="N", help="How many runs at once. Default: one a core.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS|local", help="Run on this Ray cluster, or on a new local one.")]
+AddedSeed = Annotated[int, Option("--seed", metavar="N", min=0, help="Add this to each seed of the study.")]
 
 
 def load_workflow(path: Path | None, reference_speed: str | None, cycles_per_bit: float) -> ew.Workflow:

@@ -1,14 +1,21 @@
 """What commands print. Answers go to standard output, and all else to standard error."""
 
 import json
+import math
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from typer import Exit
+
 from edgewise.files import write_file
 from edgewise.progress import Progress, silent
 from edgewise.results import Result, printable
+
+_LOG_EVERY = 5.0
+"""Seconds."""
 
 
 def complain(message: str) -> None:
@@ -43,9 +50,7 @@ def emit(text: str, output: Path | None) -> None:
 
 @contextmanager
 def progress_bar(title: str, *, logged: bool = False) -> Iterator[Progress]:
-    """A bar on a terminal, gone when the work ends. Elsewhere, work that is `logged` prints a line for each new
-    status.
-    """
+    """A bar on a terminal, gone when the work ends. Elsewhere, work that is `logged` prints a line now and then."""
     if not sys.stderr.isatty():
         yield _log(title) if logged else silent
         return
@@ -64,11 +69,23 @@ def progress_bar(title: str, *, logged: bool = False) -> Iterator[Progress]:
 
 
 def _log(title: str) -> Progress:
-    statuses = [""]
+    said, when = "", -math.inf
 
     def log(fraction: float, status: str) -> None:
-        if status != statuses[-1]:
-            statuses.append(status)
+        nonlocal said, when
+        if status not in ("", said) and time.monotonic() > when + _LOG_EVERY:
+            said, when = status, time.monotonic()
             complain(f"{title}, {fraction:.0%}: {status}")
 
     return log
+
+
+@contextmanager
+def resumable(title: str) -> Iterator[Progress]:
+    """The progress of long work that keeps what it has done."""
+    try:
+        with progress_bar(title, logged=True) as progress:
+            yield progress
+    except KeyboardInterrupt:
+        complain("Stopped. The same command goes on from here.")
+        raise Exit(130) from None

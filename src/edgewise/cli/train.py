@@ -3,11 +3,11 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Exit, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 import edgewise as ew
 from edgewise.cli import options
-from edgewise.cli.output import complain, progress_bar, show
+from edgewise.cli.output import resumable, show
 from edgewise.cli.saving import Files
 from edgewise.results import Result
 
@@ -86,11 +86,7 @@ def fresh(
 
 
 def _train(run: Callable[..., Result], files: Files, as_json: bool) -> None:
-    try:
-        with progress_bar("Training", logged=True) as progress:
-            result = run(progress=progress)
-    except KeyboardInterrupt:
-        complain("Stopped. The same command goes on from the last checkpoint.")
-        raise Exit(130) from None
+    with resumable("Training") as progress:
+        result = run(progress=progress)
     show(result, as_json)
     files.write(result)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgewise._version import __version__
-from edgewise.estimates import Interval
+from edgewise.estimates import Interval, show_estimate
 from edgewise.freshness.runs import WARM_UP
 from edgewise.freshness.scenario import Scenario
 from edgewise.freshness.scores import Score
@@ -72,9 +72,7 @@ class Freshness(Result):
         def cell(age: float | None, interval: Interval | None) -> str:
             if age is None:
                 return "no delivery"
-            return show_number(age * scale) + (
-                f" \N{PLUS-MINUS SIGN} {show_number((interval[1] - age) * scale, 2)}" if interval else ""
-            )
+            return show_estimate(age * scale, interval and (interval[0] * scale, interval[1] * scale))
 
         rows = [
             (

@@ -1,31 +1,28 @@
 """A schedule for other programs: a spreadsheet, and Perfetto."""
 
-import csv
-import io
 import json
 
 from edgewise.files import AnyPath, write_file
+from edgewise.reports.tables import to_csv
 from edgewise.reports.timeline import STAGES, timeline
 from edgewise.scheduling.result import Schedule
 
 
 def write_csv(schedule: Schedule, path: AnyPath) -> None:
     """A row for each task, with times in seconds."""
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(
-        ["id", "server", "core", "start", "finish", "upload_start", "upload_end", "download_start", "download_end"]
+    columns = (
+        "id",
+        "server",
+        "core",
+        "start",
+        "finish",
+        "upload_start",
+        "upload_end",
+        "download_start",
+        "download_end",
     )
-    for name, server, core, start, finish, upload, download in schedule.tasks:
-        table.writerow(
-            [_as_text(name), _as_text(server), core, start, finish, *(upload or ("", "")), *(download or ("", ""))]
-        )
-    write_file(path, text.getvalue())
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")) else cell
+    rows = ((*task[:5], *(task.upload or ("", "")), *(task.download or ("", ""))) for task in schedule.tasks)
+    write_file(path, to_csv(columns, rows))
 
 
 def write_trace(schedule: Schedule, path: AnyPath) -> None:

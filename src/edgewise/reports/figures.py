@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from edgewise.errors import InputError, suggestion
 from edgewise.files import AnyPath, write_file
+from edgewise.reports.style import Chart, plain
 from edgewise.reports.training import draw_curve
 from edgewise.results import Result
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from edgewise.planning.plan import Plan
     from edgewise.pricing.market import Market
     from edgewise.scheduling.result import Schedule
+    from edgewise.studies.comparison import Comparison
 
 _WIDTH = 9.0
 _UNDATED: dict[str, dict[str, None]] = {
@@ -30,20 +32,13 @@ _UNDATED: dict[str, dict[str, None]] = {
 }
 
 
-class Chart(NamedTuple):
-    title: str
-    draw: Callable[[Axes], None]
-    height: float = 3.4
-    """Inches."""
-
-
 def charts(result: Result) -> dict[str, Chart]:
     """A result's figures by name, with the main one first. They go by its class's name, so that only what it needs
     loads.
     """
     if (maker := _MAKERS.get(type(result).__name__)) is None:
         raise InputError(
-            f"a {type(result).__name__} has no figure. Give what plan, schedule, price, fresh or training returns."
+            f"a {type(result).__name__} has no figure. Give what plan, schedule, price, fresh, compare or training returns."
         )
     return maker(result)
 
@@ -86,11 +81,19 @@ def _of_freshness(result: "Freshness") -> dict[str, Chart]:
     }
 
 
+def _of_comparison(study: "Comparison") -> dict[str, Chart]:
+    from edgewise.reports.comparisons import charts_of
+
+    return charts_of(study)
+
+
 _MAKERS: dict[str, Callable[[Any], dict[str, Chart]]] = {
     "Market": _of_market,
     "Schedule": _of_schedule,
     "Plan": _of_plan,
     "Freshness": _of_freshness,
+    "Comparison": _of_comparison,
+    "Reproduction": lambda _: {},
     "Training": lambda training: {"curve": Chart("Learning", partial(draw_curve, training))},
 }
 
@@ -100,7 +103,7 @@ def plot(result: Result, kind: str | None = None, *, ax: Axes | None = None) -> 
 
     A schedule has "gantt", a market has "payments", and a plan has both and "frontier". The default is the first.
     An iterative pricing method adds "offers", "compute", "bandwidth", "utility" and "server-utilities", by round.
-    `fresh` has "policies", "timeline" and "map".
+    `fresh` has "policies", "timeline" and "map". A study has one for each of its metrics, by that name.
     """
     (chart, *_) = _chosen(result, kind)
     if ax is None:
@@ -133,7 +136,7 @@ def render(chosen: Sequence[Chart], suffix: str) -> bytes:
         ):
             chart.draw(ax)
             if len(chosen) > 1:
-                ax.set_title(chart.title, loc="left", fontweight="bold")
+                ax.set_title(plain(chart.title, 60), loc="left", fontweight="bold")
         figure.savefig(image, format=suffix, dpi=150, metadata=_UNDATED[suffix])
     return image.getvalue()
 

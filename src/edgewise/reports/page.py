@@ -1,7 +1,8 @@
 """The report: one HTML file that needs nothing else."""
 
 import base64
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import jinja2
 
@@ -19,17 +20,31 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _TEMPLATES.filters["printable"] = printable
+_TEMPLATES.filters["base64"] = lambda data: base64.b64encode(data).decode()
+_TEMPLATES.filters["svg"] = lambda chart: render([chart], "svg")
 
 
-def write_report(result: Result, path: AnyPath, *, command: str | None = None) -> None:
+class Section(NamedTuple):
+    """A result within a report."""
+
+    title: str
+    notes: Sequence[str]
+    result: Result
+    downloads: Mapping[str, str]
+    """CSV files, by name."""
+
+
+def write_report(
+    result: Result, path: AnyPath, *, command: str | None = None, sections: Sequence[Section] = ()
+) -> None:
     """The answer, its figures and tables, and the inputs. `command` is shown as what made it."""
     found = charts(result)
     gantt = _gantt_data(cast("Schedule", result)) if found.pop("gantt", None) else None
-    images = {chart.title: base64.b64encode(render([chart], "svg")).decode() for chart in found.values()}
     page = _TEMPLATES.get_template("report.html").render(
         summary=result.summary(),
         gantt=gantt,
-        images=images,
+        charts=found,
+        sections=[(section, charts(section.result)) for section in sections],
         inputs=result.inputs(),
         command=command,
         version=__version__,

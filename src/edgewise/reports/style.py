@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -14,6 +15,13 @@ COLOURS = ("#4477aa", "#66bb99", "#ddaa44", "#aa77bb", "#66ccee", "#999944", "#e
 """Told apart by the colour-blind too. None is red, which marks what matters."""
 ACCENT = "#cc3311"
 GREY = "#666666"
+
+
+class Chart(NamedTuple):
+    title: str
+    draw: Callable[[Axes], None]
+    height: float = 3.4
+    """Inches."""
 
 
 def colour(index: int) -> str:

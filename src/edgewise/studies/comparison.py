@@ -7,19 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from edgewise._version import __version__
-from edgewise.errors import located
-from edgewise.estimates import Interval
+from edgewise.errors import listed, located
+from edgewise.estimates import Interval, show_estimate
 from edgewise.files import AnyPath, read_json, require_format
 from edgewise.results import Result, Summary, Table
-from edgewise.studies.statistics import Line, Run, higher_is_better, point_of, summarise
+from edgewise.studies.metrics import better_way, label_of, words_of
+from edgewise.studies.statistics import Line, Run, point_of, summarise
 from edgewise.studies.store import FORMAT
 from edgewise.units import show_number, show_time
 from edgewise.validation import validate
-
-_UNITS = {"makespan": "s", "energy": "J", "_age": "slots", "compute": "Hz", "bandwidth": "bit/s"}
-_UNITS |= {
-    f"{name}_{how}": f"{_UNITS[name]} a server" for name in ("compute", "bandwidth") for how in ("bought", "used")
-}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,23 +68,17 @@ class Comparison(Result):
         return Summary(f"{self.title}: {self._finding()}.", notes, tables + [self._failed()] * bool(self.failures))
 
     def _finding(self) -> str:
-        metric, lines = self.metrics[0], [line for line in self.lines_of(self.metrics[0]) if line.mean is not None]
-        if not lines:
-            return f"no run gave its {_words(metric)}"
-        sign, points = -1 if higher_is_better(metric) else 1, len({point_of(line.settings) for line in lines})
-        rivals = [line for line in lines if line.difference is not None]
-        if not rivals:
-            best = min(lines, key=lambda line: sign * (line.mean or 0))
-            return f"the best {label_of(metric)} is {show_number(best.mean or 0, 4)}, of {_entry(best)}"
+        name, way, lines = words_of(self.metrics[0]), better_way(self.metrics[0]), self.lines_of(self.metrics[0])
+        if not (rivals := [line for line in lines if line.wins is not None]):
+            return f"the {name} of {listed(list(dict.fromkeys(line.method for line in lines)))}"
         by_ratio = all(line.ratio for line in rivals)
-        gaps = [sign * ((line.ratio or 0) - 1 if by_ratio else line.difference or 0) for line in rivals]
-        gap, best = min(zip(gaps, rivals, strict=True), key=lambda pair: pair[0])
-        if gap >= 0:
-            return f"no method beats {self.baseline} on {_words(metric)}"
-        amount = f"{show_number(-100 * gap)}%" if by_ratio else show_number(-gap)
-        doubt = ", which may be chance" * (best.p is not None and best.p > 0.05)
-        lead = "the widest lead is that" * (points > 1)
-        return f"{lead} {_entry(best)} beats {self.baseline} on {_words(metric)} by {amount}{doubt}".lstrip()
+        leads = [way * ((line.ratio or 0) - 1 if by_ratio else line.difference or 0) for line in rivals]
+        lead, best = max(zip(leads, rivals, strict=True), key=lambda pair: pair[0])
+        if lead <= 0:
+            return f"no method beats {self.baseline} on {name}"
+        amount = f"{show_number(100 * lead)}%" if by_ratio else show_number(lead)
+        doubt = ", which may be chance" * (best.n < 2 or (best.p or 0) > 0.05)
+        return f"{_entry(best)} has the widest lead over {self.baseline} in {name}, of {amount}{doubt}"
 
     def table(self, metric: str) -> Table:
         lines = self.lines_of(metric)
@@ -105,7 +95,13 @@ class Comparison(Result):
             for line in lines
         ]
         against = f"{'over' if by_ratio else 'less'} {self.baseline}"
-        return Table(label_of(metric), ("method", "mean", against, "won/tied/lost", "p", "a run"), rows)
+        columns = [
+            each
+            for each in zip(("method", "mean", against, "won/tied/lost", "p", "a run"), *rows, strict=True)
+            if any(each[1:])
+        ]
+        header, *cells = zip(*columns, strict=True)
+        return Table(label_of(metric), header, cells)
 
     def _failed(self) -> Table:
         counts = Counter((run.method, run.error) for run in self.failures)
@@ -150,15 +146,6 @@ def read_comparison(path: AnyPath) -> Comparison:
         return validate(Comparison, {key: document[key] for key in document.keys() - {"reused", "folder"}})
 
 
-def label_of(metric: str) -> str:
-    unit = next((unit for ending, unit in _UNITS.items() if metric.endswith(ending)), None)
-    return _words(metric) + f" ({unit})" * bool(unit)
-
-
-def _words(metric: str) -> str:
-    return metric.replace("_", " ")
-
-
 def _entry(line: Line) -> str:
     return line.method + f" ({point_of(line.settings)})" * bool(line.settings)
 
@@ -166,7 +153,7 @@ def _entry(line: Line) -> str:
 def _plus_minus(mean: float | None, interval: Interval | None) -> str:
     if mean is None:
         return ""
-    return show_number(mean, 4) + (f" \N{PLUS-MINUS SIGN} {show_number(interval[1] - mean, 2)}" if interval else "")
+    return show_estimate(mean, interval, 4)
 
 
 def _span(ratio: float | None, interval: Interval | None) -> str:

@@ -1,7 +1,6 @@
 """`compare`: do the runs of a study that are not stored yet."""
 
 import json
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +11,7 @@ from edgewise.progress import Progress, silent
 from edgewise.studies.comparison import Comparison
 from edgewise.studies.dispatch import dispatch
 from edgewise.studies.jobs import Expansion, Job
+from edgewise.studies.pace import Pace
 from edgewise.studies.statistics import Run
 from edgewise.studies.store import Store
 from edgewise.studies.study import Settings, Study, read_study
@@ -68,16 +68,12 @@ def _workers(expansions: list[Expansion], most: int | None, ray: str | None) -> 
 
 
 def _run(jobs: list[Job], workers: Workers, store: Store, progress: Progress) -> None:
-    store.add([])
-    started, done, failed, status = time.monotonic(), 0, 0, f"0 of {len(jobs):,} runs"
+    pace = Pace(jobs)
     for finished in dispatch(jobs, workers):
-        if finished:
-            store.add(finished)
-            done, failed = done + len(finished), failed + sum(outcome.error is not None for _, outcome in finished)
-            left = (time.monotonic() - started) / done * (len(jobs) - done)
-            status = f"{done:,} of {len(jobs):,} runs" + f", {failed:,} failed" * bool(failed)
-            status += f", about {left / 60:.0f} min left" if left > 90 else f", about {left:.0f} s left"
-        progress(done / (len(jobs) or 1), status)
+        store.add(finished)
+        for job, outcome in finished:
+            pace.add(job, outcome)
+        progress(*pace.report())
 
 
 def _comparison(expansion: Expansion, store: Store, reused: int, folder: Path | None) -> Comparison:

@@ -14,12 +14,12 @@ from scipy.special import stdtr
 
 from edgewise.estimates import Interval, estimate
 from edgewise.studies.kinds.base import Curves, Metrics
+from edgewise.studies.metrics import better_way
 from edgewise.studies.study import Settings
 from edgewise.workflows.graph import Floats
 
 _TIE = 1e-9
 """Two values this near, relatively, are a tie."""
-_HIGHER_IS_BETTER = ("speedup", "utility", "converged", "delivered_packets", "delivered_bits")
 
 
 class Run(NamedTuple):
@@ -62,10 +62,6 @@ class Line(NamedTuple):
     """Of a paired t-test on the ratios, or else the differences; by Holm's method over this metric's lines."""
 
 
-def higher_is_better(metric: str) -> bool:
-    return metric.endswith(_HIGHER_IS_BETTER)
-
-
 def point_of(settings: Settings) -> str:
     """A point of the sweep, in words."""
     return ", ".join(
@@ -95,11 +91,11 @@ def values_of(runs: Sequence[Run], read: Callable[[Run], Any]) -> Floats:
 
 
 def pairs_of(ours: Sequence[Run], theirs: Sequence[Run], read: Callable[[Run], float | None]) -> Floats:
-    """Two rows of independent values, from the inputs and seeds on which both have one."""
-    others = {(run.input, run.seed): read(run) for run in theirs if run.error is None}
+    """Two rows of independent values, from the runs that both finished. The groups are in the same order."""
+    others = {id(run): other for run, other in zip(ours, theirs, strict=True)}
 
     def both(run: Run) -> tuple[float, float] | None:
-        own, other = read(run), others.get((run.input, run.seed))
+        own, other = (None if each.error else read(each) for each in (run, others[id(run)]))
         return None if own is None or other is None else (own, other)
 
     return values_of(ours, both).reshape(-1, 2).T
@@ -132,14 +128,16 @@ def _line(name: str, runs: list[Run], baseline: list[Run] | None) -> Line:
         return line
     ours, theirs = pairs
     tied = np.isclose(ours, theirs, rtol=_TIE, atol=0)
-    wins = int(np.count_nonzero(~tied & ((ours > theirs) == higher_is_better(name))))
+    wins = int(np.count_nonzero(~tied & (np.sign(ours - theirs) == better_way(name))))
     difference, interval = estimate(tested := np.where(tied, 0, ours - theirs))
     line = line._replace(difference=difference, difference_ci=interval)
     if (pairs > 0).all():
         logarithm, interval = estimate(tested := np.where(tied, 0, np.log(ours / theirs)))
         low, high = np.exp(np.clip(interval or (0, 0), -700, 700)).tolist()
         line = line._replace(ratio=math.exp(logarithm), ratio_ci=interval and (low, high))
-    return line._replace(wins=wins, ties=int(tied.sum()), losses=int((~tied).sum()) - wins, p=_t_test(tested))
+    if better_way(name):
+        line = line._replace(wins=wins, ties=int(tied.sum()), losses=int((~tied).sum()) - wins)
+    return line._replace(p=_t_test(tested))
 
 
 def _t_test(differences: Floats) -> float | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from edgewise.errors import InputError, located
-from edgewise.files import require_format, require_writable
+from edgewise.files import append_to, require_format, require_writable
 from edgewise.studies.jobs import Job
 from edgewise.studies.work import Outcome
 
@@ -41,12 +41,7 @@ class Store:
                 json.dumps({"format": FORMAT, "key": job.key} | labels | outcome._asdict(), default=str) + "\n"
             )
         if self.path:
-            try:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                with self.path.open("ab", buffering=0) as file:
-                    file.write("".join(lines).encode())
-            except OSError as error:
-                raise InputError(f"{self.path}: cannot be written: {error.strerror}. Choose another folder.") from None
+            append_to(self.path, "".join(lines))
             self._torn = False
 
     def _read(self, path: Path) -> None:

@@ -1,0 +1,168 @@
+"""The figures of a study."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from edgewise.estimates import estimate
+from edgewise.reports.style import ACCENT, GREY, Chart, colour, plain, plain_log_ticks, side_legend, tidy
+from edgewise.studies.comparison import Comparison
+from edgewise.studies.metrics import label_of, words_of
+from edgewise.studies.statistics import Run, grouped, metric, pairs_of, values_of
+from edgewise.workflows.graph import Floats
+
+Groups = dict[tuple[str, str], list[Run]]
+"""By point of the sweep and method."""
+_DASHES = ("--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+_MOST_PANELS = 12
+_MOST_LINES = 6
+
+
+def charts_of(study: Comparison) -> dict[str, Chart]:
+    groups, found = grouped(study.runs), {}
+    for name in study.metrics:
+        panels = _panels(groups, name)
+        for number, (point, panel) in enumerate(panels.items(), 1):
+            title = f"{words_of(name).capitalize()} while learning" + f", with {point}" * bool(point)
+            found[f"{name}-curves" + f"-{number}" * (len(panels) > 1)] = Chart(
+                title, partial(_draw_curves, panel, name)
+            )
+        found[name] = Chart(words_of(name).capitalize(), partial(_draw_spread, groups, name, None))
+        rivals = [line for line in study.lines_of(name) if line.difference is not None]
+        if study.runs[0].input != study.runs[-1].input and rivals and all(line.ratio for line in rivals):
+            title = f"{words_of(name).capitalize()} over that of {study.baseline}"
+            found[f"{name}-ratio"] = Chart(title, partial(_draw_spread, groups, name, study.baseline))
+    return {name: chart._replace(draw=partial(_stamped, study, chart.draw)) for name, chart in found.items()}
+
+
+def _stamped(study: Comparison, draw: Callable[[Axes], None], ax: Axes) -> None:
+    draw(ax)
+    failed = f" {len(study.failures):,} failed runs are left out." * bool(study.failures)
+    note = study.stamp or f"95% intervals over {study.over}."
+    ax.set_title(plain(note + failed, 200), loc="right", size=8, color=ACCENT if study.stamp or failed else GREY)
+
+
+def _panels(groups: Groups, name: str) -> dict[str, Groups]:
+    """One learner's curves share a panel. Several learners get a panel for each point of the sweep."""
+    learning = [key for key, runs in groups.items() if any(name in run.curves for run in runs)]
+    points = {point: groups[point, method][0].settings for point, method in learning}
+    if len({method for _, method in learning}) > 1:
+        titles = {point: point for point in points}
+    else:  # Too many lines are divided by the first swept setting.
+        titles = {point: point.partition(", ")[0] * (len(points) > _MOST_LINES and ", " in point) for point in points}
+    return {
+        title: {key: runs for key, runs in groups.items() if titles.get(key[0]) == title}
+        for title in list(dict.fromkeys(titles.values()))[:_MOST_PANELS]
+    }
+
+
+def _draw_curves(groups: Groups, name: str, ax: Axes) -> None:
+    """A method that does not learn is a level line: grey if it is the same throughout, else in its point's colour."""
+    points, legend, across = list(dict.fromkeys(point for point, _ in groups)), dict[str, Artist](), ""
+    levels: dict[str, dict[str, float]] = {}
+    for (point, method), runs in groups.items():
+        if curves := next((run.curves for run in runs if name in run.curves), None):
+            across, ink = next(iter(curves)), colour(points.index(point) if len(points) > 1 else len(legend))
+            means, intervals = zip(*map(estimate, values_of(runs, lambda run: run.curves.get(name)).T), strict=True)
+            label = plain(_telling(point, points) or method, 40)
+            (legend[label],) = ax.plot(curves[across], means, color=ink, linewidth=1.3)
+            if all(intervals):
+                ax.fill_between(curves[across], *np.transpose(intervals), color=ink, alpha=0.18, linewidth=0)
+        elif len(values := values_of(runs, metric(name))):
+            levels.setdefault(plain(method), {})[point] = values.mean()
+        if bound := _lower_bound(runs, name):
+            levels.setdefault("lower bound", {})[point] = bound
+    for index, (label, by_point) in enumerate(levels.items()):
+        dashes, alike = (
+            ":" if label == "lower bound" else _DASHES[index % len(_DASHES)],
+            len(set(by_point.values())) == 1,
+        )
+        for point, value in by_point.items():
+            ax.axhline(value, color=GREY if alike else colour(points.index(point)), linestyle=dashes, linewidth=0.9)
+        (legend[label],) = ax.plot([], color=GREY, linestyle=dashes, linewidth=0.9)
+    _scale(ax, np.concatenate([np.asarray(line.get_ydata()) for line in ax.lines]), fit=True)
+    side_legend(ax, legend)
+    tidy(ax, across, label_of(name))
+
+
+def _draw_spread(groups: Groups, name: str, baseline: str | None, ax: Axes) -> None:
+    """Box plots, with the mean and its interval on each. Over a baseline, the mean is geometric."""
+    points, methods = (list(dict.fromkeys(key[part] for key in groups)) for part in (0, 1))
+    methods = [method for method in methods if method != baseline]
+    width, legend, drawn = 0.8 / len(methods), dict[str, Artist](), [np.ones(int(bool(baseline)))]
+    for (point, method), runs in groups.items():
+        if baseline:
+            values = np.divide(*pairs_of(runs, groups[point, baseline], metric(name)))
+        else:
+            values = values_of(runs, metric(name))
+        if method == baseline or not len(values):
+            continue
+        index, middle = methods.index(method), points.index(point)
+        place = middle - 0.4 + width * (index + 0.5)
+        legend[plain(method)] = _draw_box(values, place, 0.7 * width, colour(index), bool(baseline), ax)
+        drawn.append(values)
+        if not baseline and (bound := _lower_bound(runs, name)):
+            (legend["lower bound"],) = ax.plot([middle - 0.45, middle + 0.45], [bound] * 2, color=GREY, linestyle=":")
+            drawn.append(np.array([bound]))
+    if baseline:
+        legend[plain(baseline)] = ax.axhline(1, color=GREY, linestyle="--", linewidth=0.9)
+    if len(points) > 1:
+        shown = range(0, len(points), len(points) // 16 + 1)
+        ax.set_xticks(
+            shown, ["\n".join(map(plain, points[at].split(", "))) for at in shown], size=9 if len(points) < 7 else 6
+        )
+    else:
+        ax.set_xticks(
+            width * (np.arange(len(methods)) + 0.5) - 0.4, map(plain, methods), size=9, rotation=30 * (len(methods) > 6)
+        )
+        legend = {label: artist for label, artist in legend.items() if label not in map(plain, methods)}
+    ax.set_xlim(-0.5, len(points) - 0.5)
+    _scale(ax, np.concatenate(drawn), fit=False)
+    if legend:
+        side_legend(ax, legend)
+    tidy(ax, "", f"{words_of(name)} over {plain(baseline)}'s" if baseline else label_of(name))
+
+
+def _draw_box(values: Floats, place: float, width: float, ink: str, geometric: bool, ax: Axes) -> Artist:
+    thin = {"color": ink, "linewidth": 0.8}
+    ax.boxplot(
+        values,
+        positions=[place],
+        widths=min(width, 0.2),
+        manage_ticks=False,
+        patch_artist=True,
+        showcaps=False,
+        boxprops={"facecolor": f"{ink}30", "edgecolor": ink, "linewidth": 0.8},
+        medianprops=thin,
+        whiskerprops=thin,
+        flierprops={"marker": ".", "markersize": 2, "markeredgecolor": ink},
+    )
+    mean, interval = estimate(np.log(values) if geometric else values)
+    mean, low, high = (np.exp if geometric else np.array)([mean, *(interval or (mean, mean))])
+    ax.plot([place, place], [low, high], color=ink, linewidth=2.5, solid_capstyle="butt")
+    return ax.plot(place, mean, "o", color=ink, markeredgecolor="white", markersize=6, zorder=3)[0]
+
+
+def _telling(point: str, points: Sequence[str]) -> str:
+    """The parts of a point that tell it from the others."""
+    return ", ".join(part for part in point.split(", ") if not all(part in other.split(", ") for other in points))
+
+
+def _lower_bound(runs: list[Run], name: str) -> float | None:
+    values = values_of(runs, metric("lower_bound")) if name in ("mean_age", "worst_age") else ()
+    return float(np.mean(values)) if len(values) else None
+
+
+def _scale(ax: Axes, values: Floats, fit: bool) -> None:
+    """Logarithmic where the values differ much. With `fit`, a wide interval does not stretch the axis."""
+    if not len(values):
+        return
+    low, high = values.min(), values.max()
+    if low > 0 and high > 8 * low:
+        ax.set(yscale="log", ylim=(low / 1.25, high * 1.25))
+        plain_log_ticks(ax.yaxis)
+    elif fit and high > low:
+        ax.set_ylim(low - 0.1 * (high - low), high + 0.1 * (high - low))

@@ -1,0 +1,84 @@
+"""From a study's runs to a verdict on a claim."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgewise.estimates import Interval, estimate, show_estimate
+from edgewise.studies.comparison import Comparison
+from edgewise.studies.statistics import Run, metric, pairs_of, values_of
+from edgewise.workflows.graph import Floats
+
+HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot be judged"
+Reader = Callable[[Run], float | None]
+
+
+class Sample(NamedTuple):
+    """One measure of one method at one point of a sweep."""
+
+    name: str
+    runs: list[Run]
+    read: Reader
+
+    @classmethod
+    def of(cls, study: Comparison, name: str, read: Reader | str, method: str, **settings: Any) -> "Sample":
+        runs = [run for run in study.runs if run.method == method and settings.items() <= run.settings.items()]
+        return cls(name, runs, metric(read) if isinstance(read, str) else read)
+
+    @property
+    def values(self) -> Floats:
+        return values_of(self.runs, self.read)
+
+    def __str__(self) -> str:
+        return f"{self.name} {show_estimate(*estimate(self.values)) if len(self.values) else 'failed'}"
+
+
+class Margin(NamedTuple):
+    """By how much a part of a claim is met, for each seed or input: above 0 where it is."""
+
+    values: Floats
+    samples: tuple[Sample, ...]
+
+
+def below(low: Sample | float, high: Sample | float, factor: float = 1.0) -> Margin:
+    """That `low` is under `factor` times `high`. Two samples are paired, and compared by ratio if all are above 0."""
+    if isinstance(low, Sample) and isinstance(high, Sample):
+        lows, highs = pairs = pairs_of(low.runs, high.runs, low.read)
+        return Margin(np.log(factor * highs / lows) if (pairs > 0).all() else factor * highs - lows, (low, high))
+    lower, higher = (each.values if isinstance(each, Sample) else np.array(each) for each in (low, high))
+    return Margin(factor * higher - lower, tuple(each for each in (low, high) if isinstance(each, Sample)))
+
+
+class Claim(NamedTuple):
+    claim: str
+    verdict: str
+    numbers: str
+    margins: Sequence[Interval | None] = ()
+    """The 95% interval of each of its parts' margins."""
+
+    @classmethod
+    def judged(cls, claim: str, measure: str, *margins: Margin) -> "Claim":
+        """It holds if every part's interval is above 0, and does not if any part's is at or below 0."""
+        intervals = [estimate(margin.values)[1] if len(margin.values) else None for margin in margins]
+        if any(interval and interval[1] <= 0 for interval in intervals):
+            verdict = FAILS
+        else:
+            verdict = HOLDS if all(interval and interval[0] > 0 for interval in intervals) else UNCLEAR
+        samples = dict.fromkeys(str(sample) for margin in margins for sample in margin.samples)
+        return cls(claim, verdict, f"{measure}: {'; '.join(samples)}", intervals)
+
+
+def swing(name: str) -> Reader:
+    """How unsteady a curve is: the mean size of its steps in its second half, in percent of its level there."""
+
+    def read(run: Run) -> float:
+        curve = np.array(run.curves[name][len(run.curves[name]) // 2 :])
+        return float(100 * np.abs(np.diff(curve)).mean() / np.abs(curve).mean())
+
+    return read
+
+
+def level(name: str) -> Reader:
+    """The mean of a whole curve, which is higher for an age that falls late."""
+    return lambda run: float(np.mean(run.curves[name]))

@@ -1,0 +1,93 @@
+"""`reproduce`: the papers' ten figures, and a verdict on each claim."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from edgewise._version import __version__
+from edgewise.errors import require_known
+from edgewise.files import AnyPath
+from edgewise.progress import Progress, silent
+from edgewise.results import Result, Summary
+from edgewise.studies.comparison import Comparison
+from edgewise.studies.papers import freshness_claims, offloading_claims
+from edgewise.studies.papers.evidence import FAILS, HOLDS, UNCLEAR, Claim
+from edgewise.studies.running import compare_all
+from edgewise.studies.store import FORMAT
+from edgewise.studies.study import Study, read_study
+
+FOLDER = Path(__file__).parent
+PARTS = {"pricing": (5, 6), "offloading": (7, 8), "freshness": (6, 7, 8, 9, 10, 11)}
+_QUICK: dict[str, dict[str, Any]] = {
+    "pricing": {"seeds": 3},
+    "planning": {"seeds": 1, "inputs": [{"generate": 5, "tasks": 10}]},
+    "freshness": {"seeds": 2, "settings": {"updates": 280, "batch": 16, "slots": 200, "runs": 1}},
+}
+_STAMP = "Quick run: too little training and too few seeds to judge the paper."
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Reproduction(Result):
+    """Each dictionary has an entry for each figure, such as "pricing-5"."""
+
+    figures: dict[str, Comparison]
+    claims: dict[str, list[Claim]]
+    quick: bool
+    folder: Path
+
+    def summary(self) -> Summary:
+        counts = Counter(claim.verdict for claims in self.claims.values() for claim in claims)
+        answer = f"Of {counts.total()} claims, {counts[HOLDS]} hold, {counts[FAILS]} do not, and {counts[UNCLEAR]} {UNCLEAR}."
+        notes = [_STAMP] * self.quick + [
+            f"{figure}. {claim.claim}: {claim.verdict.upper()}. {claim.numbers}."
+            for figure, claims in self.claims.items()
+            for claim in claims
+        ]
+        if failed := sum(len(figure.failures) for figure in self.figures.values()):
+            notes.append(f"{failed:,} of the runs FAILED, and are left out. The report gives the causes.")
+        return Summary(answer, [*notes, f"The results are in {self.folder}."], [])
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {
+            name: {"claims": [claim._asdict() for claim in self.claims[name]]} | figure.to_dict()
+            for name, figure in self.figures.items()
+        }
+        return {"format": FORMAT, "version": __version__, "quick": self.quick, "figures": figures}
+
+
+def reproduce(
+    part: str | None = None,
+    output: AnyPath | None = None,
+    *,
+    quick: bool = False,
+    workers: int | None = None,
+    ray: str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Reproduction:
+    """Run the experiments of "pricing", "offloading" or "freshness", or all, and judge the papers' claims.
+
+    Runs are stored in the folder `output`, by default "reproduce-results". The other options are those of `compare`.
+    """
+    if part is not None:
+        require_known("part", part, PARTS)
+    names = [f"{each}-{number}" for each, numbers in PARTS.items() if part in (None, each) for number in numbers]
+    folder = Path(output or "reproduce" + "-quick" * quick + "-results")
+    found = compare_all([paper_study(name, quick) for name in names], folder, workers, ray, seed, progress)
+    figures = {
+        name: replace(each, stamp=_STAMP if quick else None, folder=None)
+        for name, each in zip(names, found, strict=True)
+    }
+    return Reproduction(figures, {name: list(_judge(name)(figures[name])) for name in names}, quick, folder)
+
+
+def paper_study(name: str, quick: bool) -> Study:
+    study = read_study(FOLDER / f"{name}.toml")
+    return study.replace(**_QUICK[study.kind]) if quick else study
+
+
+def _judge(name: str) -> Callable[[Comparison], Iterator[Claim]]:
+    part, number = name.split("-")
+    return getattr(freshness_claims if part == "freshness" else offloading_claims, f"figure_{number}")
