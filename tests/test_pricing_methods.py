@@ -36,20 +36,21 @@ def test_negotiation_ends_at_the_exact_equilibrium_in_few_rounds():
     assert np.median([market.rounds for market in markets]) < 200
 
 
-class Stranger:
-    """A seller written from the model alone, which holds nothing that a buyer could read."""
+class Strangers:
+    """Two sellers written from the model alone, which hold nothing that a buyer could read."""
 
     __slots__ = ()
 
     def capacity(self, resource):
-        return math.inf
+        return np.full(2, math.inf)
 
     def wanted(self, resource, offer, total):
-        return total * (offer / (offer + 2e-4 * total**2) if resource.power == 2 else max(1 - 5e-4 * total / offer, 0))
+        share = offer / (offer + 2e-4 * total**2) if resource.power == 2 else max(1 - 5e-4 * total / offer, 0)
+        return np.full(2, total * share)
 
 
 def test_the_buyer_needs_only_answers():
-    offer, compute, _ = negotiate(Buyer(0.5, 0.5, math.inf), [Stranger(), Stranger()], silent).last
+    offer, compute, _ = negotiate(Buyer(0.5, 0.5, math.inf), Strangers(), silent).last
     assert offer.bandwidth == pytest.approx(0.5 - 2 * 5e-4)
     assert compute[0] == pytest.approx(math.sqrt(offer.compute / 8e-4))
 

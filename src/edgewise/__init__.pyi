@@ -3,8 +3,11 @@ from .errors import EdgewiseError as EdgewiseError
 from .errors import InfeasibleError as InfeasibleError
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
+from .errors import MissingExtra as MissingExtra
+from .errors import SellerError as SellerError
 from .examples import example_servers as example_servers
 from .examples import example_workflow as example_workflow
+from .freshness.learners.training import join_training as join_training
 from .freshness.learners.training import train_fresh as train_fresh
 from .freshness.methods import TargetMissed as TargetMissed
 from .freshness.methods import fresh as fresh
@@ -17,6 +20,7 @@ from .planning.planner import plan as plan
 from .pricing.market import Market as Market
 from .pricing.methods import learn_prices as learn_prices
 from .pricing.methods import price as price
+from .pricing.remote.serving import serve as serve
 from .reports.exports import write_csv as write_csv
 from .reports.exports import write_trace as write_trace
 from .reports.figures import plot as plot

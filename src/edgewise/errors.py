@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class EdgewiseError(Exception):
@@ -13,8 +14,20 @@ class InputError(EdgewiseError, ValueError):
     """Bad input. The command line exits with 2."""
 
 
+class SellerError(InputError):
+    """A remote seller could not be asked, or gave an answer that cannot be right."""
+
+
 class InfeasibleError(EdgewiseError):
     """A sound question whose answer is no. The command line exits with 1."""
+
+
+class GoalMissed(InfeasibleError):
+    """The answer is no, and `result` is the best that was found."""
+
+    def __init__(self, message: str, result: Any) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class MissingExtra(EdgewiseError, ModuleNotFoundError):
@@ -33,7 +46,7 @@ def located(place: object) -> Iterator[None]:
     except InputError as error:
         if place is None:
             raise
-        raise InputError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:

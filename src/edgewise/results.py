@@ -2,6 +2,7 @@
 
 import html
 import io
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +14,11 @@ if TYPE_CHECKING:
 def printable(text: str) -> str:
     """`text` with control characters spelt out, so that a user's names cannot steer a terminal."""
     return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def if_known(value: float) -> float | None:
+    """What rests on a remote seller's costs is NaN in arrays, and None in results."""
+    return None if math.isnan(value) else value
 
 
 class Table(NamedTuple):

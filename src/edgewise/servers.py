@@ -1,12 +1,15 @@
 """The servers file: what each server can sell and at what cost, how they are joined, and who is buying."""
 
+import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
+from edgewise.addresses import checked_url
 from edgewise.errors import InputError, located, suggestion
 from edgewise.files import AnyPath
 from edgewise.results import Table
@@ -14,7 +17,10 @@ from edgewise.tables import Keys, quantity, read_toml
 from edgewise.units import LARGEST, RATE, SPEED, TIME, show_quantity, show_time
 
 AUTO = "auto"
-_COST_KEYS = ("cycle_factor", "energy_price", "capacitance", "bandwidth_price")
+_MOST_CORES = 1_000_000
+_SECRETS = ("energy_price", "capacitance", "bandwidth_price")
+_COST_KEYS = ("cycle_factor", *_SECRETS)
+_REMOTE_KEYS = ("name", "url", "ca_file")
 
 
 def _cost(value: object) -> object:
@@ -26,9 +32,23 @@ def _cost(value: object) -> object:
     return value
 
 
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or "").parent / path.expanduser()
+
+
 _Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 _Cost = Annotated[float, BeforeValidator(_cost), Field(ge=1 / LARGEST**2, le=LARGEST)]
+_Capacity = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False)]
 _Positive = Annotated[float, Field(gt=0, le=LARGEST, allow_inf_nan=False)]
+
+
+class Terms(Keys):
+    """What a remote seller tells a buyer about itself. None is unlimited."""
+
+    cores: int = Field(ge=1, le=_MOST_CORES)
+    compute: _Capacity | None
+    bandwidth: _Capacity | None
+    cycle_factor: _Positive = 1.0
 
 
 class Server(Keys):
@@ -38,7 +58,7 @@ class Server(Keys):
     compute: Annotated[float, quantity(SPEED, unlimited=True, zero=True)]
     """The most that it can sell, per core."""
     bandwidth: Annotated[float, quantity(RATE, unlimited=True, zero=True)]
-    cores: int = Field(default=1, ge=1, le=1_000_000)
+    cores: int = Field(default=1, ge=1, le=_MOST_CORES)
     cycle_factor: _Positive = 1.0
     """Its cycles per cycle of the workflow (eta_m / eta)."""
     energy_price: _Cost = 5e-6
@@ -47,6 +67,29 @@ class Server(Keys):
     """A cycle at speed f takes `capacitance * f**2` joules (kappa)."""
     bandwidth_price: _Cost = 5e-4
     """Per Mbit/s (beta)."""
+    url: Annotated[str, AfterValidator(checked_url)] | None = None
+    """Of a remote seller, which keeps its costs and reports the rest."""
+    ca_file: Annotated[Path, AfterValidator(_beside_the_file)] | None = None
+    """The certificate of the private authority that signed a remote seller's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_remote(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict) or keys.get("url") is None:
+            return keys
+        if stated := [key for key in cls.model_fields if key in keys and key not in _REMOTE_KEYS]:
+            raise InputError(f"a server with a url reports or keeps its own {stated[0]}. Remove that key, or the url.")
+        return keys | {"compute": 0, "bandwidth": 0}
+
+    @property
+    def terms(self) -> Terms:
+        compute, bandwidth = (None if amount == math.inf else amount for amount in (self.compute, self.bandwidth))
+        return Terms(cores=self.cores, compute=compute, bandwidth=bandwidth, cycle_factor=self.cycle_factor)
+
+    def on(self, terms: Terms) -> Self:
+        """A remote seller as a buyer knows it: with these terms, and costs that are not a number."""
+        told = {key: math.inf if value is None else value for key, value in terms}
+        return self.model_copy(update=told | dict.fromkeys(_SECRETS, math.nan))
 
 
 class Link(Keys):
@@ -111,7 +154,7 @@ class Servers(Keys):
                 str(server.cores),
                 show_quantity(server.compute, "Hz"),
                 show_quantity(server.bandwidth, "bit/s"),
-                *(f"{getattr(server, key):g}" for key in _COST_KEYS),
+                *(f"{getattr(server, key):g}".replace("nan", "its own") for key in _COST_KEYS),
             )
             for server in self.servers
         ]
@@ -136,6 +179,18 @@ class Servers(Keys):
                 [(key, str(value)) for key, value in settings.items() if value is not None],
             ),
         ]
+
+    @property
+    def remote(self) -> list[Server]:
+        return [server for server in self.servers if server.url]
+
+    def require_local(self) -> None:
+        for server in self.remote:
+            with located(self.path):
+                raise InputError(
+                    f'"{server.name}" is a remote seller, which keeps its costs and must be paid. '
+                    'Only `price` and `plan` can ask it, by the method "negotiate".'
+                )
 
     def required_network(self) -> Literal["relay", "mesh"]:
         """The network model, which pricing can do without and scheduling cannot."""

@@ -127,8 +127,10 @@ POWER = Dimension(
 NOISE = Dimension("noise density", "dBm/Hz", {"W/Hz": 1.0, "mW/Hz": 1e-3}.get, 0.0, {"dbm/hz": 1e-3, "dbw/hz": 1.0})
 
 
-def show_number(value: float, digits: int = 3) -> str:
+def show_number(value: float | None, digits: int = 3) -> str:
     """`value` to a few significant digits, with thousands marked and no exponent unless it is extreme."""
+    if value is None:
+        return ""
     return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 

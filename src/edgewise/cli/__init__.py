@@ -19,6 +19,7 @@ from edgewise.cli.plan import plan
 from edgewise.cli.price import price
 from edgewise.cli.reproduce import reproduce
 from edgewise.cli.schedule import schedule
+from edgewise.cli.serve import serve
 from edgewise.cli.train import train
 
 app = typer.Typer(
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (plan, schedule, price, fresh, compare, reproduce, check, convert, generate, init):
+for command in (plan, schedule, price, fresh, compare, reproduce, serve, check, convert, generate, init):
     app.command()(command)
 app.add_typer(train, name="train")
 

@@ -1,11 +1,12 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Context, Option
 
 import edgewise as ew
 from edgewise.cli import options
-from edgewise.cli.output import complain, note_examples, progress_bar, show
+from edgewise.cli.output import note_examples, progress_bar
 from edgewise.cli.saving import Files
 
 
@@ -35,17 +36,7 @@ def fresh(
 ) -> None:
     """Say how fresh sensor data stays, and what makes it fresher."""
     files = Files.checked(context, [scenario], report=report, figure=figure)
-    loaded, missed = ew.read_scenario(scenario) if scenario else None, False
+    loaded = ew.read_scenario(scenario) if scenario else None
     note_examples(scenario=scenario)
-    try:
-        with progress_bar("Simulating") as progress:
-            result = ew.fresh(
-                loaded, policy, slots=slots, seeds=seeds, seed=seed, target_age=target_age, progress=progress
-            )
-    except ew.TargetMissed as error:
-        result, missed = error.result, True
-        if as_json:
-            complain(str(error))
-    show(result, as_json)
-    files.write(result)
-    raise Exit(int(missed))
+    run = partial(ew.fresh, loaded, policy, slots=slots, seeds=seeds, seed=seed, target_age=target_age)
+    files.answer(run, progress_bar("Simulating"), as_json)

@@ -1,10 +1,11 @@
+from functools import partial
 from typing import Annotated
 
-from typer import Context, Exit, Option
+from typer import Context, Option
 
 import edgewise as ew
 from edgewise.cli import options
-from edgewise.cli.output import complain, note_examples, progress_bar, show
+from edgewise.cli.output import note_examples, progress_bar
 from edgewise.cli.saving import Files
 
 
@@ -16,7 +17,7 @@ def plan(
         str | None, Option(metavar="TIME", help="Pay the least that finishes in this time, such as 90s.")
     ] = None,
     spend: Annotated[float | None, Option(metavar="MONEY", help="Finish as soon as this sum allows.")] = None,
-    pricing: Annotated[str, Option(metavar="METHOD", help="How to find the price; see `price`.")] = "exact",
+    pricing: Annotated[str | None, Option(metavar="METHOD", help="How to find the price; see `price`.")] = None,
     scheduler: options.SchedulerName = "search",
     time_limit: options.TimeLimit = None,
     sharing: options.Sharing = "whole",
@@ -35,26 +36,17 @@ def plan(
     files = Files.checked(context, [workflow, servers], report=report, figure=figure, csv=csv, trace=trace)
     inputs = options.load_workflow(workflow, reference_speed, cycles_per_bit), options.load_servers(servers)
     note_examples(workflow=workflow, servers=servers)
-    missed = False
-    try:
-        with progress_bar("Planning") as progress:
-            result = ew.plan(
-                *inputs,
-                deadline=deadline,
-                spend=spend,
-                pricing=pricing,
-                scheduler=scheduler,
-                time_limit=options.seconds(time_limit),
-                sharing=sharing,
-                weights=weights,
-                samples=samples,
-                seed=seed,
-                progress=progress,
-            )
-    except ew.DeadlineMissed as error:
-        result, missed = error.plan, True
-        if as_json:
-            complain(str(error))
-    show(result, as_json)
-    files.write(result)
-    raise Exit(int(missed))
+    run = partial(
+        ew.plan,
+        *inputs,
+        deadline=deadline,
+        spend=spend,
+        pricing=pricing,
+        scheduler=scheduler,
+        time_limit=options.seconds(time_limit),
+        sharing=sharing,
+        weights=weights,
+        samples=samples,
+        seed=seed,
+    )
+    files.answer(run, progress_bar("Planning"), as_json)

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -5,7 +6,7 @@ from typer import Argument, Context, Option
 
 import edgewise as ew
 from edgewise.cli import options
-from edgewise.cli.output import note_examples, progress_bar, show
+from edgewise.cli.output import note_examples, progress_bar
 from edgewise.cli.saving import Files
 
 
@@ -17,8 +18,13 @@ def price(
     ] = None,
     servers: options.ServersFile = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="exact, negotiate, closed-form, alternate, ppo, a2c, greedy or random.")
-    ] = "exact",
+        str | None,
+        Option(
+            metavar="NAME",
+            help="exact, negotiate, closed-form, alternate, ppo, a2c, greedy, random, or your own module:function. "
+            "Default: exact, or negotiate with remote sellers.",
+        ),
+    ] = None,
     rounds: Annotated[int, Option(metavar="N", help="How long a learner plays.")] = 300,
     history_only: Annotated[
         bool, Option("--history-only", help="Learning servers do not see the current offer.")
@@ -36,16 +42,7 @@ def price(
     job = None if workflow is None else options.load_workflow(workflow, reference_speed, cycles_per_bit)
     sellers = options.load_servers(servers)
     note_examples(servers=servers)
-    with progress_bar("Pricing") as progress:
-        result = ew.price(
-            sellers,
-            job,
-            method=method,
-            seed=seed,
-            rounds=rounds,
-            history_only=history_only,
-            tolerance=tolerance,
-            progress=progress,
-        )
-    show(result, as_json)
-    files.write(result)
+    run = partial(
+        ew.price, sellers, job, method=method, seed=seed, rounds=rounds, history_only=history_only, tolerance=tolerance
+    )
+    files.answer(run, progress_bar("Pricing"), as_json)

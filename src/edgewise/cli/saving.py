@@ -1,14 +1,18 @@
-"""The files that a command writes beside its answer."""
+"""How a command ends: with its answer, and the files that were asked for beside it."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from typer import Context
+from typer import Context, Exit
 
 import edgewise as ew
-from edgewise.errors import InputError
+from edgewise.cli.output import complain, show
+from edgewise.errors import GoalMissed, InputError
 from edgewise.files import require_writable
+from edgewise.progress import Progress
 from edgewise.results import Result
 
 _SUFFIXES = {"report": (".html", ".htm"), "figure": (".pdf", ".svg", ".png"), "csv": (".csv",), "trace": (".json",)}
@@ -29,6 +33,20 @@ class Files:
             if path.suffix.lower() not in _SUFFIXES[option]:
                 raise InputError(f"--{option} {path}: the name must end in {' or '.join(_SUFFIXES[option])}.")
         return cls(context.obj, paths)
+
+    def answer(self, run: Callable[..., Result], bar: AbstractContextManager[Progress], as_json: bool) -> None:
+        """Run a command's work, show its result and write the files. A missed goal does all that too, and exits 1."""
+        missed = None
+        try:
+            with bar as progress:
+                result = run(progress=progress)
+        except GoalMissed as error:
+            result, missed = error.result, error
+        if missed and as_json:
+            complain(str(missed))
+        show(result, as_json)
+        self.write(result)
+        raise Exit(int(bool(missed)))
 
     def write(self, result: Result) -> None:
         for option, path in self.paths.items():

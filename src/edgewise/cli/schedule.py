@@ -1,8 +1,10 @@
+from functools import partial
+
 from typer import Context
 
 import edgewise as ew
 from edgewise.cli import options
-from edgewise.cli.output import note_examples, progress_bar, show
+from edgewise.cli.output import note_examples, progress_bar
 from edgewise.cli.saving import Files
 
 
@@ -28,16 +30,14 @@ def schedule(
     files = Files.checked(context, [workflow, servers], report=report, figure=figure, csv=csv, trace=trace)
     inputs = options.load_workflow(workflow, reference_speed, cycles_per_bit), options.load_servers(servers)
     note_examples(workflow=workflow, servers=servers)
-    with progress_bar("Scheduling") as progress:
-        result = ew.schedule(
-            *inputs,
-            scheduler=scheduler,
-            time_limit=options.seconds(time_limit),
-            sharing=sharing,
-            weights=weights,
-            samples=samples,
-            seed=seed,
-            progress=progress,
-        )
-    show(result, as_json)
-    files.write(result)
+    run = partial(
+        ew.schedule,
+        *inputs,
+        scheduler=scheduler,
+        time_limit=options.seconds(time_limit),
+        sharing=sharing,
+        weights=weights,
+        samples=samples,
+        seed=seed,
+    )
+    files.answer(run, progress_bar("Scheduling"), as_json)

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -7,9 +6,8 @@ from typer import Argument, Context, Option, Typer
 
 import edgewise as ew
 from edgewise.cli import options
-from edgewise.cli.output import resumable, show
+from edgewise.cli.output import resumable
 from edgewise.cli.saving import Files
-from edgewise.results import Result
 
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The checkpoint. A run cut short resumes.")]
 train = Typer(help="Train a network.", no_args_is_help=True)
@@ -39,11 +37,8 @@ def scheduler(
     files = Files.checked(context, [output, servers, *(workflows or [])], report=report, figure=figure)
     loaded = [options.load_workflow(path, reference_speed, cycles_per_bit) for path in workflows or []]
     fleet = ew.read_servers(servers) if servers else None
-    _train(
-        partial(ew.train_scheduler, output, loaded, fleet, model=model, updates=updates, sharing=sharing, seed=seed),
-        files,
-        as_json,
-    )
+    run = partial(ew.train_scheduler, output, loaded, fleet, model=model, updates=updates, sharing=sharing, seed=seed)
+    files.answer(run, resumable("Training"), as_json)
 
 
 @train.command()
@@ -52,8 +47,14 @@ def fresh(
     output: Output,
     scenario: Annotated[Path | None, Argument(metavar="SCENARIO", help="Default: what `init scenario` prints.")] = None,
     model: Annotated[
-        str, Option("--model", "--policy", metavar="NAME", help="mappo, fed-drl, attention, maddpg or actor-critic.")
-    ] = "mappo",
+        str | None,
+        Option(
+            "--model",
+            "--policy",
+            metavar="NAME",
+            help="mappo (the default), fed-drl, attention, maddpg or actor-critic.",
+        ),
+    ] = None,
     updates: Annotated[int | None, Option(metavar="N", help="Default: 500 for mappo, else 3,000.")] = None,
     reward: Annotated[str, Option(metavar="own|shared", help="Each agent's own, or the paper's mean age.")] = "own",
     first_come: Annotated[bool, Option("--first-come", help="Hold terminals to their oldest packet.")] = False,
@@ -61,6 +62,11 @@ def fresh(
     learning_rate: Annotated[float | None, Option(metavar="X", help="Default: 0.008 for mappo, else 0.001.")] = None,
     batch: Annotated[int, Option(metavar="N", help="The slots replayed in an update.")] = 128,
     varied: Annotated[bool, Option("--varied", help="Train mappo on other terrains and loads too.")] = False,
+    flower: Annotated[
+        bool, Option("--flower", help="Train fed-drl with groups of terminals as Flower clients.")
+    ] = False,
+    groups: Annotated[int, Option("--groups", "--clients", metavar="N", help="How many Flower clients.")] = 2,
+    port: Annotated[int | None, Option(metavar="P", help="Start no clients, and wait here for `train join`.")] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
     report: options.Report = None,
@@ -80,13 +86,18 @@ def fresh(
         learning_rate=learning_rate,
         batch=batch,
         varied=varied,
+        flower=flower,
+        groups=groups,
+        port=port,
         seed=seed,
     )
-    _train(run, files, as_json)
+    files.answer(run, resumable("Training"), as_json)
 
 
-def _train(run: Callable[..., Result], files: Files, as_json: bool) -> None:
-    with resumable("Training") as progress:
-        result = run(progress=progress)
-    show(result, as_json)
-    files.write(result)
+@train.command()
+def join(
+    port: Annotated[int, Option(metavar="P", help="Where `train fresh --flower --port P` is reached, on loopback.")],
+    scenario: Annotated[Path | None, Argument(metavar="SCENARIO", help="The same as the leader's.")] = None,
+) -> None:
+    """Train one group of terminals in a Flower run. Its token is in EDGEWISE_TOKEN_FLOWER."""
+    ew.join_training(port, ew.read_scenario(scenario) if scenario else None)

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from edgewise.errors import InfeasibleError, InputError, located, suggestion
+from edgewise.errors import GoalMissed, InputError, located, suggestion
 from edgewise.freshness.bounds import lower_bounds
 from edgewise.freshness.policies import MODELS, POLICIES, Policy
 from edgewise.freshness.result import Freshness
@@ -26,13 +26,12 @@ MOST_PACKETS = 50_000_000
 """Seeds times terminals times the places in their queues."""
 
 
-class TargetMissed(InfeasibleError):
+class TargetMissed(GoalMissed):
     """No bandwidth and no number of stations meets the target. `result.sizing` says what holds the age up."""
 
     def __init__(self, result: Freshness) -> None:
         summary = result.summary()
-        super().__init__(f"{summary.answer} {summary.notes[0]}")
-        self.result = result
+        super().__init__(f"{summary.answer} {summary.notes[0]}", result)
 
 
 def fresh(

@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from edgewise._version import __version__
 from edgewise.errors import InputError, located
-from edgewise.files import AnyPath, require_readable, write_file
+from edgewise.files import AnyPath, require_format, require_readable, write_file
 
 FORMAT = 1
 Tree = TypeVar("Tree")
@@ -47,10 +47,7 @@ class Checkpoint:
             try:
                 with safetensors.safe_open(Path(path), "numpy") as file:
                     header = json.loads(file.metadata()["edgewise"])
-                    if header["format"] > FORMAT:
-                        raise InputError(
-                            f"it is in format {header['format']}, which is newer than this release. Upgrade Edgewise."
-                        )
+                    require_format(header, FORMAT)
                     arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                 found = cls(header["model"], dict(header["settings"]), dict(header["record"]), arrays)
                 whole = header["digest"] == _digest(arrays)
@@ -58,7 +55,7 @@ class Checkpoint:
                 raise InputError(
                     f"it is cut off, or is no safetensors file ({error}). Copy it again, or train anew."
                 ) from None
-            except (KeyError, TypeError, json.JSONDecodeError):
+            except (AttributeError, KeyError, TypeError, json.JSONDecodeError):
                 raise InputError(
                     "it is a safetensors file, but Edgewise did not write it. Use one from `train`."
                 ) from None
@@ -90,7 +87,7 @@ def resumable(path: AnyPath, model: str, settings: dict[str, Any]) -> Checkpoint
         earlier = Checkpoint.read(path, model)
     except InputError as error:
         raise InputError(f"{error} It is left as it is: remove it, or write to another file.") from None
-    for key, value in json.loads(json.dumps(settings)).items():
+    for key, value in (dict.fromkeys(earlier.settings) | json.loads(json.dumps(settings))).items():
         if (theirs := earlier.settings.get(key)) != value:
             raise InputError(
                 f"{path}: it holds another run, whose {key} is {theirs} and not {value}. "

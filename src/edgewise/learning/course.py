@@ -35,6 +35,10 @@ class Course:
         self.resumed_at: int = self.earlier.record["updates"] if self.earlier else 0
         self.curve: list[list[float]] = self.earlier.record["curve"] if self.earlier else []
 
+    @property
+    def finished(self) -> bool:
+        return self.resumed_at == self.settings["updates"]
+
     def run(
         self,
         trees: Trees,

@@ -8,20 +8,19 @@ from edgewise.errors import listed
 from edgewise.planning.frontier import Point, Sweep, unbeaten
 from edgewise.pricing.market import Market
 from edgewise.pricing.terms import MBIT, Offer
-from edgewise.results import Summary, Table
+from edgewise.results import Summary, Table, if_known
 from edgewise.scheduling.result import Schedule
 from edgewise.units import show_number, show_time
 
 
 class Account(NamedTuple):
-    """One server's money on this schedule. Unlike its utility in the market, this counts the tasks that it really
-    runs.
-    """
+    """One server's money on this schedule. Unlike its utility in the market, it counts the tasks that really ran."""
 
     payment: float
-    energy_cost: float
-    bandwidth_cost: float
-    profit: float
+    energy_cost: float | None
+    """Only a remote seller knows its own costs and profit."""
+    bandwidth_cost: float | None
+    profit: float | None
     unused_payment: float
     """The part of its payment that bought nothing for the schedule."""
 
@@ -66,12 +65,13 @@ class Plan(Schedule):
         for server, sale, load in zip(
             self.problem.fleet.servers.servers, self.market.servers, self.servers, strict=True
         ):
-            energy, bandwidth = server.energy_price * load.energy, server.bandwidth_price * sale.bandwidth / MBIT
+            energy, bandwidth = server.energy_price * (load.energy or 0), server.bandwidth_price * sale.bandwidth / MBIT
             # The proxy forwards at its full bandwidth, whatever it sold.
             unused = sale.compute_payment * (not load.tasks) + sale.bandwidth_payment * (
                 not load.tasks or load.name == self.proxy
             )
-            accounts.append(Account(sale.payment, energy, bandwidth, sale.payment - energy - bandwidth, unused))
+            costs = if_known(energy), if_known(bandwidth), if_known(sale.payment - energy - bandwidth)
+            accounts.append(Account(sale.payment, *costs, unused))
         return tuple(accounts)
 
     @property
@@ -135,8 +135,10 @@ class Plan(Schedule):
 
     def to_dict(self) -> dict[str, Any]:
         document = super().to_dict()
-        for server, account in zip(document["servers"], self.accounts, strict=True):
-            server |= account._asdict()
+        for entry, account, server in zip(
+            document["servers"], self.accounts, self.market.game.servers.servers, strict=True
+        ):
+            entry |= account._asdict() | ({"terms": server.terms.model_dump()} if server.url else {})
         return document | {
             "market": self.market.to_dict(),
             "cost": self.cost,

@@ -4,15 +4,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from edgewise.errors import InfeasibleError, InputError, located, require_known
+from edgewise.errors import GoalMissed, InputError, located, require_known
 from edgewise.files import AnyPath
 from edgewise.planning.bargaining import Bargain, out_of_reach
 from edgewise.planning.frontier import Sweep
 from edgewise.planning.plan import Plan
 from edgewise.planning.shop import Shop
 from edgewise.pricing.market import Market
-from edgewise.pricing.methods import METHODS, price
-from edgewise.pricing.terms import Outcome
+from edgewise.pricing.methods import METHODS, negotiated, price, require_agreement, usual_method
+from edgewise.pricing.negotiation import Talks
+from edgewise.pricing.sellers import convened
+from edgewise.pricing.terms import BANDWIDTH, COMPUTE, Outcome
 from edgewise.progress import Progress, silent
 from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.methods import INTERRUPTED, Method
@@ -25,13 +27,13 @@ from edgewise.validation import real_number
 from edgewise.workflows.graph import Workflow
 
 
-class DeadlineMissed(InfeasibleError):
+class DeadlineMissed(GoalMissed):
     """No offer was found that meets the deadline. `plan` is the fastest found, and `plan.out_of_reach` says whether
     it is proven that there is none.
     """
 
     def __init__(self, plan: Plan) -> None:
-        super().__init__(plan.answer)
+        super().__init__(plan.answer, plan)
         self.plan = plan
 
 
@@ -47,7 +49,7 @@ class Goal(NamedTuple):
         if deadline is not None and spend is not None:
             raise InputError("a deadline and a sum to spend each decide the offer. Give one of them.")
         require_known("pricing method", pricing, METHODS)
-        if pricing != "exact" and (deadline is not None or spend is not None):
+        if pricing not in ("exact", "negotiate") and (deadline is not None or spend is not None):
             raise InputError(
                 f'"{pricing}" looks for the offer of highest utility, and not for a deadline or a sum. Leave out one.'
             )
@@ -63,7 +65,7 @@ def plan(
     *,
     deadline: float | str | None = None,
     spend: float | None = None,
-    pricing: str = "exact",
+    pricing: str | None = None,
     scheduler: str | Scheduler = "search",
     time_limit: float | str | None = None,
     sharing: str = "whole",
@@ -75,40 +77,60 @@ def plan(
     """What to pay the servers, and the schedule on what that buys.
 
     With a `deadline`, the offer is the cheapest found that meets it; with a sum to `spend`, the fastest. With neither
-    it is the paper's, which maximises the user's utility whatever the makespan. The other options are those of
-    `schedule`.
+    it is the paper's, which maximises the user's utility whatever the makespan. `pricing` is a method of `price`,
+    and the other options are those of `schedule`.
     """
-    seconds, money, _ = Goal.of(deadline, spend, pricing)
-    method, quotas = Method.of(scheduler, time_limit, sharing, weights, samples, seed, progress), sharing == "quota"
+    goal = Goal.of(deadline, spend, usual_method(servers) if pricing is None else pricing)
+    method = Method.of(scheduler, time_limit, sharing, weights, samples, seed, progress)
     servers.required_network()
     refuse_too_large(workflow, servers)
+    if goal.pricing == "negotiate":
+        result = _by_talks(workflow, servers, goal, method)
+    else:
+        market = price(servers, workflow, method=goal.pricing, seed=seed, progress=progress)
+        result = _planned(Shop(market.game, market.game.compute, market.game.bandwidth), market, goal, method)
+    if goal.deadline is not None and result.makespan > goal.deadline:
+        raise DeadlineMissed(result)
+    return result
 
-    market = price(servers, workflow, method=pricing, seed=seed, progress=progress)
-    shop = Shop(workflow, servers, market.game)
+
+def _by_talks(workflow: Workflow, servers: Servers, goal: Goal, method: Method) -> Plan:
+    """What each offer buys is found by asking the sellers."""
+    with convened(servers, workflow, timing=True) as panel:
+        market = negotiated(panel, method.options.progress)
+        compute, bandwidth = (Talks(resource, panel) for resource in (COMPUTE, BANDWIDTH))
+        result = _planned(Shop(panel.game, compute, bandwidth), market, goal, method)
+        if servers.remote:
+            _ = result.frontier, result.lower_bound  # These ask the sellers, who will be gone.
+        require_agreement(servers, compute.agreed and bandwidth.agreed)
+    return result
+
+
+def _planned(shop: Shop, market: Market, goal: Goal, method: Method) -> Plan:
+    """`market` holds the paper's offer."""
+    workflow, quotas = shop.workflow, method.sharing == "quota"
     sweep = Sweep(shop, market.offer, quotas)
-    if seconds is None and money is None:
+    if goal.deadline is None and goal.spend is None:
         compute, bandwidth = np.array([(sale.compute, sale.bandwidth) for sale in market.servers]).T
-        return Plan(**vars(method.run(workflow, Fleet.bought(servers, compute, bandwidth))), market=market, sweep=sweep)
-
-    bargain = Bargain(sweep, method, seconds, money)
+        schedule = method.run(workflow, Fleet.bought(shop.servers, compute, bandwidth))
+        return Plan(**vars(schedule), market=market, sweep=sweep)
+    bargain = Bargain(sweep, method, goal.deadline, goal.spend)
     deal = bargain.strike()
     problem = shop.problem(deal.offer, deal.setup)  # This says why, if nothing that was tried can run the workflow.
     assert deal.times
-    sold = shop.game.equilibrium(deal.offer)
-    missed = seconds is not None and deal.makespan > seconds
-    result = Plan(
+    truth = market.truth and shop.game.equilibrium(deal.offer)
+    return Plan(
         problem,
         deal.times,
         method.name,
-        seed,
+        method.options.seed,
         lambda: least_bound(workflow, shop.fleets(deal.offer), quotas),
         (INTERRUPTED,) * bargain.interrupted,
-        market=Market(shop.game, "exact", Outcome(sold), sold),
+        market=Market(shop.game, goal.pricing, Outcome(shop.sold(deal.offer)), truth),
         sweep=sweep,
-        deadline=seconds,
-        spend=money,
-        out_of_reach=missed and out_of_reach(shop, seconds or 0.0, quotas),
+        deadline=goal.deadline,
+        spend=goal.spend,
+        out_of_reach=bool(
+            goal.deadline and deal.makespan > goal.deadline and out_of_reach(shop, goal.deadline, quotas)
+        ),
     )
-    if missed:
-        raise DeadlineMissed(result)
-    return result

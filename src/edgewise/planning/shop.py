@@ -7,13 +7,11 @@ from typing import NamedTuple, Self
 
 from edgewise.errors import InfeasibleError
 from edgewise.pricing.game import Game
-from edgewise.pricing.terms import GHZ, MBIT, Offer
+from edgewise.pricing.terms import GHZ, MBIT, Offer, Round, Suppliers
 from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.kernels.timing import Times
 from edgewise.scheduling.problem import Problem
 from edgewise.scheduling.retiming import Sequence
-from edgewise.servers import Servers
-from edgewise.workflows.graph import Workflow
 
 NO_BANDWIDTH = -math.inf
 """The tilt that pays for compute alone, so that the proxy runs everything."""
@@ -53,13 +51,14 @@ def quickest(deals: Iterable[Deal]) -> Deal:
 class Shop:
     """The market for one workflow, open to any offer."""
 
-    def __init__(self, workflow: Workflow, servers: Servers, game: Game) -> None:
-        self.workflow, self.servers, self.game = workflow, servers, game
-        most = min(game.buyer.budget, _MOST_MONEY * servers.user.value)
-        self.ceiling = Offer(min(game.compute.saturation(), most), min(game.bandwidth.saturation(), most))
+    def __init__(self, game: Game, compute: Suppliers, bandwidth: Suppliers) -> None:
+        assert game.workflow
+        self.game, self.workflow, self.servers = game, game.workflow, game.servers
+        most = min(game.buyer.budget, _MOST_MONEY * game.servers.user.value)
+        self.ceiling = Offer(min(compute.saturation(), most), min(bandwidth.saturation(), most))
         """The most worth offering for each resource."""
         self.most = min(self.ceiling.total, most)
-        self._compute, self._bandwidth = cache(game.compute.supply), cache(game.bandwidth.supply)
+        self._compute, self._bandwidth = cache(compute.supply), cache(bandwidth.supply)
 
     def offer(self, total: float, tilt: float) -> Offer:
         """`total`, divided by `tilt`. What one resource cannot use goes to the other, and neither falls as it grows."""
@@ -69,6 +68,9 @@ class Shop:
         bandwidth = min(max(total / (1 + math.exp(-tilt)), total - self.ceiling.compute), self.ceiling.bandwidth)
         offer = Offer(min(total - bandwidth, self.ceiling.compute), bandwidth)
         return offer if offer.total <= total else offer._replace(compute=max(math.nextafter(offer.compute, 0), 0.0))
+
+    def sold(self, offer: Offer) -> Round:
+        return Round(offer, self._compute(offer.compute), self._bandwidth(offer.bandwidth))
 
     def fleets(self, offer: Offer, proxy: int | None = None) -> list[Fleet]:
         """What the offer buys, behind this proxy or each that the servers file allows."""

@@ -28,11 +28,13 @@ class Game:
 
     @classmethod
     def of(cls, servers: Servers, workflow: Workflow | None = None) -> Self:
-        column = servers.column
-        cores = column("cores")
-        energy = column("energy_price") * column("capacitance") * column("cycle_factor") * _load(servers, workflow)
-        compute = ComputeContest(energy * (GHZ / cores) ** 2, column("compute") * cores / GHZ)
-        bandwidth = BandwidthContest(column("bandwidth_price"), column("bandwidth") / MBIT)
+        servers.require_local()
+        return cls.as_known(servers, workflow)
+
+    @classmethod
+    def as_known(cls, servers: Servers, workflow: Workflow | None) -> Self:
+        """What the buyer knows of the game. All that rests on a remote seller's costs comes out as NaN."""
+        compute, bandwidth = contests_of(servers, load_of(servers, workflow))
         with located(servers.path):
             for resource, contest in (("compute", compute), ("bandwidth", bandwidth)):
                 if (sellers := np.count_nonzero(contest.capacity)) < 2:
@@ -55,7 +57,17 @@ class Game:
         return UserSecrets.of(self.buyer), ServerSecrets(np.transpose(prices), np.transpose(capacities))
 
 
-def _load(servers: Servers, workflow: Workflow | None) -> float:
+def contests_of(servers: Servers, load: float) -> tuple[ComputeContest, BandwidthContest]:
+    column, cores = servers.column, servers.column("cores")
+    energy = column("energy_price") * column("capacitance") * column("cycle_factor") * load
+    return (
+        ComputeContest(energy * (GHZ / cores) ** 2, column("compute") * cores / GHZ),
+        BandwidthContest(column("bandwidth_price"), column("bandwidth") / MBIT),
+    )
+
+
+def load_of(servers: Servers, workflow: Workflow | None) -> float:
+    """The cycles that each server prices for."""
     if workflow is None:
         return DEFAULT_LOAD
     with located(workflow.path):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from edgewise._version import __version__
 from edgewise.pricing.game import Game
 from edgewise.pricing.terms import GHZ, MBIT, Offer, Outcome, Round
-from edgewise.results import Result, Summary, Table
+from edgewise.results import Result, Summary, Table, if_known
 from edgewise.units import show_number, show_quantity
 
 _NEAR = 0.05
@@ -24,8 +24,9 @@ class Sale(NamedTuple):
     bandwidth: float
     """Bit/s."""
     payment: float
-    utility: float
-    regret: float
+    utility: float | None
+    """Only a remote seller knows its own, and its regret."""
+    regret: float | None
     """What it would gain by changing its own supply alone: 0 at an equilibrium."""
     compute_payment: float
     bandwidth_payment: float
@@ -38,7 +39,7 @@ class Step(NamedTuple):
     utility: float
     compute: list[float]
     bandwidth: list[float]
-    server_utilities: list[float]
+    server_utilities: list[float | None]
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict() | {"offer": self.offer._asdict()}
@@ -51,7 +52,8 @@ class Market(Result):
     game: Game
     method: str
     outcome: Outcome
-    truth: Round
+    truth: Round | None
+    """None where sellers keep their costs."""
     seed: int | None = None
     """Of a learner."""
 
@@ -82,12 +84,14 @@ class Market(Result):
         return tuple(map(self._step, self.outcome.history))
 
     @cached_property
-    def exact(self) -> Step:
-        return self._step(self.truth)
+    def exact(self) -> Step | None:
+        return self.truth and self._step(self.truth)
 
     @property
-    def distance(self) -> float:
+    def distance(self) -> float | None:
         """The larger relative error of the two offers. Utility is flat near its peak, and hides a wrong offer."""
+        if not self.truth:
+            return None
         truth = self.truth.offer
         return max(
             abs(ours - true) / (true or truth.total or 1.0) for ours, true in zip(self.offer, truth, strict=True)
@@ -97,7 +101,12 @@ class Market(Result):
     def converged(self) -> bool:
         if self.outcome.converged is not None:
             return self.outcome.converged
-        return self.distance <= _NEAR and max(sale.regret for sale in self.servers) <= _LITTLE_REGRET * self.cost
+        return (self.distance or 0) <= _NEAR and self.regret <= _LITTLE_REGRET * self.cost
+
+    @property
+    def regret(self) -> float:
+        """The highest that is known."""
+        return max(sale.regret or 0.0 for sale in self.servers)
 
     @cached_property
     def servers(self) -> tuple[Sale, ...]:
@@ -108,7 +117,7 @@ class Market(Result):
         columns = (
             (for_compute + for_bandwidth).tolist(),
             step.server_utilities,
-            regrets.tolist(),
+            list(map(if_known, regrets.tolist())),
             for_compute.tolist(),
             for_bandwidth.tolist(),
         )
@@ -120,7 +129,13 @@ class Market(Result):
             offer.bandwidth, bandwidth
         )
         utility = game.buyer.utility(offer, float(compute.sum()), float(bandwidth.sum()))
-        return Step(offer, utility, (compute * GHZ).tolist(), (bandwidth * MBIT).tolist(), utilities.tolist())
+        return Step(
+            offer,
+            utility,
+            (compute * GHZ).tolist(),
+            (bandwidth * MBIT).tolist(),
+            list(map(if_known, utilities.tolist())),
+        )
 
     def method_notes(self) -> list[str]:
         """How a method other than `exact` did."""
@@ -130,9 +145,11 @@ class Market(Result):
             verdict = f"Pricing by {self.method} has NOT converged after {self.rounds:,} rounds"
         else:
             verdict = f"Priced by {self.method}" + f" in {self.rounds:,} rounds" * bool(self.rounds)
+        if not self.exact:
+            return [f"{verdict}. What only a remote seller knows is left blank."]
         exact = f"{show_number(self.exact.offer.compute)} and {show_number(self.exact.offer.bandwidth)}"
         return [
-            f"{verdict}. Its offers are up to {show_number(100 * round(self.distance, 8), 2)}% off.",
+            f"{verdict}. Its offers are up to {show_number(100 * round(self.distance or 0, 8), 2)}% off.",
             f"The exact offers are {exact}, of utility {show_number(self.exact.utility, 5)}.",
         ]
 
@@ -148,7 +165,7 @@ class Market(Result):
                 sale.name,
                 show_quantity(sale.compute, "Hz"),
                 show_quantity(sale.bandwidth, "bit/s"),
-                *map(show_number, (sale.payment, sale.utility, round(sale.regret, 12))),
+                *map(show_number, (sale.payment, sale.utility, sale.regret and round(sale.regret, 12))),
             )
             for sale in self.servers
         ]
@@ -173,5 +190,8 @@ class Market(Result):
             "servers": [sale._asdict() for sale in self.servers],
         }
         if self.method != "exact":
-            document |= {"exact": self.exact.to_dict(), "history": [step.to_dict() for step in self.history]}
+            document |= {
+                "exact": self.exact and self.exact.to_dict(),
+                "history": [step.to_dict() for step in self.history],
+            }
         return document

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from edgewise.errors import InputError, located, require_known
+from edgewise.errors import InputError, SellerError, listed, located, require_known
 from edgewise.plugins import imported, name_of
 from edgewise.pricing.alternate import alternate
 from edgewise.pricing.closed_form import closed_form
@@ -10,7 +10,7 @@ from edgewise.pricing.exact import exact
 from edgewise.pricing.game import Game
 from edgewise.pricing.market import Market
 from edgewise.pricing.negotiation import negotiate
-from edgewise.pricing.sellers import LocalSeller
+from edgewise.pricing.sellers import Panel, convened
 from edgewise.pricing.terms import Offer, Outcome
 from edgewise.progress import Progress, silent
 from edgewise.servers import Servers
@@ -31,7 +31,7 @@ def price(
     servers: Servers,
     workflow: Workflow | None = None,
     *,
-    method: str | Pricer = "exact",
+    method: str | Pricer | None = None,
     seed: int = 0,
     rounds: int = 300,
     history_only: bool = False,
@@ -41,9 +41,11 @@ def price(
     """The user's best offer for compute and bandwidth, and what each server supplies for it.
 
     The servers' energy costs depend on the size of `workflow`; without one, they price for a single small task.
-    `method` is a name, a function of your own, or "module:function". `rounds` and `history_only` (servers do not see
+    `method` is a name, a function of your own, or "module:function": by default "exact", or "negotiate" with remote
+    sellers. `rounds` and `history_only` (servers do not see
     the current offer) are for the learners, and `tolerance` is for `alternate`.
     """
+    method = usual_method(servers) if method is None else method
     if callable(method) or ":" in method:
         return _price_by(method, Game.of(servers, workflow), seed)
     require_known("pricing method", method, METHODS)
@@ -55,18 +57,32 @@ def price(
         raise InputError(
             f'history-only is an ablation of the learners, and "{method}" is not one. Use the method "ppo".'
         )
+    if method == "negotiate":
+        with convened(servers, workflow) as panel:
+            return negotiated(panel, progress)
     tolerance, game = real_number("tolerance", tolerance, *TOLERANCES), Game.of(servers, workflow)
     truth = exact(game)
-    match method:
-        case "negotiate":
-            outcome = negotiate(
-                game.buyer, [LocalSeller(game, index) for index in range(len(servers.servers))], progress
-            )
-        case "alternate":
-            outcome = alternate(game, tolerance, progress)
-        case _:
-            outcome = Outcome(closed_form(game) if method == "closed-form" else truth)
-    return Market(game, method, outcome, truth)
+    if method == "alternate":
+        return Market(game, method, alternate(game, tolerance, progress), truth)
+    return Market(game, method, Outcome(closed_form(game) if method == "closed-form" else truth), truth)
+
+
+def usual_method(servers: Servers) -> str:
+    return "negotiate" if servers.remote else "exact"
+
+
+def negotiated(panel: Panel, progress: Progress) -> Market:
+    game, outcome = panel.game, negotiate(panel.game.buyer, panel, progress)
+    require_agreement(game.servers, bool(outcome.converged))
+    return Market(game, "negotiate", outcome, None if game.servers.remote else exact(game))
+
+
+def require_agreement(servers: Servers, agreed: bool) -> None:
+    if servers.remote and not agreed:
+        names = listed([f'"{server.name}"' for server in servers.remote])
+        raise SellerError(
+            f"the answers never added up, so there is no price. One of {names} does not follow the model."
+        )
 
 
 def _price_by(method: str | Pricer, game: Game, seed: int) -> Market:

@@ -1,22 +1,50 @@
-"""A seller in this process."""
+"""The sellers of a negotiation: in this process, at their own addresses, or both."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
-from edgewise.pricing.game import Game
+from edgewise.errors import located
+from edgewise.pricing.game import Game, load_of
 from edgewise.pricing.terms import Resource
+from edgewise.servers import Servers
+from edgewise.workflows.graph import Floats, Workflow
+
+if TYPE_CHECKING:
+    from edgewise.pricing.remote.client import RemoteSellers
 
 
-class LocalSeller:
-    """One server of a game, which answers questions and keeps its costs to itself."""
+class Panel:
+    """It answers a buyer's questions for every server of a game."""
 
-    def __init__(self, game: Game, server: int) -> None:
-        self._own = [
-            replace(contest, price=contest.price[server], capacity=contest.capacity[server])
-            for contest in (game.compute, game.bandwidth)
-        ]
+    def __init__(self, game: Game, remote: "RemoteSellers | None" = None) -> None:
+        self.game, self._remote = game, remote
+        self._contests = game.compute, game.bandwidth
+        self._away = [index for index, server in enumerate(game.servers.servers) if server.url]
 
-    def capacity(self, resource: Resource) -> float:
-        return float(self._own[resource.index].capacity)
+    def capacity(self, resource: Resource) -> Floats:
+        return self._contests[resource.index].capacity
 
-    def wanted(self, resource: Resource, offer: float, total: float) -> float:
-        return float(self._own[resource.index].wanted(offer, total))
+    def wanted(self, resource: Resource, offer: float, total: float) -> Floats:
+        supply = self._contests[resource.index].wanted(offer, total)
+        if self._remote:
+            supply[self._away] = self._remote.wanted(resource, offer, total, self.capacity(resource)[self._away])
+        return supply
+
+
+@contextmanager
+def convened(servers: Servers, workflow: Workflow | None, *, timing: bool = False) -> Iterator[Panel]:
+    """Connections to remote sellers stay open inside. With `timing`, they are also asked how fast they run a task."""
+    if not servers.remote:
+        yield Panel(Game.of(servers, workflow))
+        return
+    from edgewise.pricing.remote.client import RemoteSellers
+
+    load = load_of(servers, workflow)
+    with located(servers.path):
+        remote = RemoteSellers(servers.remote, load)
+    with closing(remote):
+        terms = iter(remote.terms(timing))
+        known = tuple(server.on(next(terms)) if server.url else server for server in servers.servers)
+        yield Panel(Game.as_known(servers.model_copy(update={"servers": known}), workflow), remote)
+        remote.confirm()

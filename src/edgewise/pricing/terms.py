@@ -1,7 +1,7 @@
 """What all parties know about the game. Nothing here holds a server's costs."""
 
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -63,6 +63,9 @@ class Resource(NamedTuple):
 
     index: int  # type: ignore[assignment]
     power: int
+    name: str
+    unit: float
+    """Hz in a GHz, or bit/s in a Mbit/s."""
 
     def slopes(self, supply: Floats, capacity: Floats, total: float) -> tuple[float, float]:
         """How the sum of the shares of `total` rises with ln(offer), and how it falls with ln(total).
@@ -79,7 +82,17 @@ class Resource(NamedTuple):
         return Reply(total, rise and rise / fall, int(np.count_nonzero(supply)))
 
 
-COMPUTE, BANDWIDTH = Resource(0, 2), Resource(1, 1)
+COMPUTE, BANDWIDTH = Resource(0, 2, "compute", GHZ), Resource(1, 1, "bandwidth", MBIT)
+
+
+class Suppliers(Protocol):
+    """All the sellers of one resource, at their equilibrium."""
+
+    def supply(self, offer: float) -> Floats:
+        """What each gives for this offer."""
+
+    def saturation(self) -> float:
+        """The least offer for which each gives all that it has."""
 
 
 class Round(NamedTuple):

@@ -37,9 +37,7 @@ def charts(result: Result) -> dict[str, Chart]:
     loads.
     """
     if (maker := _MAKERS.get(type(result).__name__)) is None:
-        raise InputError(
-            f"a {type(result).__name__} has no figure. Give what plan, schedule, price, fresh, compare or training returns."
-        )
+        raise InputError(f"a {type(result).__name__} has no figure. Give a plan, a schedule, a market or a study.")
     return maker(result)
 
 

@@ -18,7 +18,7 @@ class Series(NamedTuple):
 
     title: str
     unit: str
-    read: Callable[[Step], Sequence[float]]
+    read: Callable[[Step], Sequence[float | None]]
     labels: Sequence[str] = ()
     """Without them, there is a line for each server."""
     logarithmic: bool = True
@@ -48,7 +48,10 @@ def draw_payments(market: Market, ax: Axes) -> None:
 
 
 def draw_history(market: Market, series: Series, ax: Axes) -> None:
-    values, exact = np.array([series.read(step) for step in market.history]), series.read(market.exact)
+    values, exact = (
+        np.array([series.read(step) for step in market.history], float),
+        np.array(series.read(market.exact or market.last), float),
+    )
     names = (series.labels or market.game.servers.names)[: len(COLOURS)]
     lines = {}
     for index, name in enumerate(names):
@@ -56,7 +59,9 @@ def draw_history(market: Market, series: Series, ax: Axes) -> None:
             np.arange(1, len(values) + 1), values[:, index], color=colour(index), linewidth=1.2
         )
         ax.axhline(exact[index], color=colour(index), linestyle="--", linewidth=0.9)
-    side_legend(ax, lines | {"exact": ax.plot([], color=GREY, linestyle="--", linewidth=0.9)[0]})
+    side_legend(
+        ax, lines | {"exact" if market.exact else "agreed": ax.plot([], color=GREY, linestyle="--", linewidth=0.9)[0]}
+    )
     if series.logarithmic and min(exact) > 0 and values.max() > 0:
         ax.set_yscale("log", nonpositive="mask")
         plain_log_ticks(ax.yaxis)

@@ -29,6 +29,7 @@ class Fleet:
     @classmethod
     def owned(cls, servers: Servers) -> list[Self]:
         """The servers at their full capacity: a fleet for each proxy that is to be tried."""
+        servers.require_local()
         for index, server in enumerate(servers.servers):
             if server.compute == math.inf:
                 with located(servers.path):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgewise._version import __version__
-from edgewise.results import Result, Summary, Table
+from edgewise.results import Result, Summary, Table, if_known
 from edgewise.scheduling.bounds import TOLERANCE, Bound
 from edgewise.scheduling.kernels.timing import Times
 from edgewise.scheduling.problem import Problem
@@ -54,8 +54,8 @@ class Load(NamedTuple):
     tasks: int
     busy_time: float
     """Seconds, summed over its cores."""
-    energy: float
-    """Joules."""
+    energy: float | None
+    """Joules; None for a remote seller."""
     bytes_moved: float
     """Sent and received."""
 
@@ -159,7 +159,7 @@ class Schedule(Result):
                 [rate if rate < math.inf else None for rate in fleet.bandwidth.tolist()],
                 np.bincount(server, minlength=count).tolist(),
                 busy.tolist(),
-                (fleet.servers.column("capacitance") * busy * fleet.compute**3).tolist(),
+                map(if_known, (fleet.servers.column("capacitance") * busy * fleet.compute**3).tolist()),
                 (np.bincount(senders, sizes, count) + np.bincount(receivers, sizes, count) + 0.0).tolist(),
             )
         )
@@ -182,7 +182,7 @@ class Schedule(Result):
     def summary(self) -> Summary:
         columns = ("server", "compute", "bandwidth", "tasks", "busy", "energy", "moved")
         rows = [
-            (*self._load_cells(load), show_quantity(load.energy, "J"), show_quantity(load.bytes_moved, "B"))
+            (*self._load_cells(load), show_quantity(load.energy or 0, "J"), show_quantity(load.bytes_moved, "B"))
             for load in self.servers
         ]
         answer = f"{self._subject} in {show_time(self.makespan)}."

@@ -5,10 +5,12 @@ import os
 import socket
 import sys
 import tempfile
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from edgewise.errors import InputError, located, needs_extra
@@ -23,10 +25,12 @@ with needs_extra("ray"):
 
 _PATIENCE = 5
 """The seconds in which a cluster must answer."""
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+"""A head answers this with a frame of type 4."""
 
 
 class RayWorkers:
-    lost: tuple[type[BaseException], ...] = (ray.exceptions.WorkerCrashedError, ray.exceptions.RayError)
+    lost: tuple[type[BaseException], ...] = (ray.exceptions.RayError,)
 
     def __init__(self, address: str, most: int | None, modules: dict[str, bytes]) -> None:
         self.most, self.ours = most, not ray.is_initialized()
@@ -53,24 +57,47 @@ class RayWorkers:
 
 
 def _connect(address: str, most: int | None) -> None:
-    own = {"num_cpus": most or usable_cores(), "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-    if address not in ("local", "auto"):
-        _knock(address)
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         with redirect_stdout(sys.stderr):
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own if address == "local" else {})
+            if address == "local":
+                with _private_cluster():
+                    ray.init("local", num_cpus=most or usable_cores(), include_dashboard=False, **quiet)
+            else:
+                _knock(address)
+                ray.init(address, **quiet)
+    except InputError:
+        raise
     except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(f"cannot join the cluster: {error}") from None
 
 
+@contextmanager
+def _private_cluster() -> Iterator[None]:
+    """A cluster started inside listens on loopback alone, and has no dashboard process. Even with usage statistics
+    off, that would ask the metadata addresses of three clouds where it is running.
+    """
+    with (
+        patch.dict(os.environ, {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
 def _knock(address: str) -> None:
     """Ray itself would keep trying for minutes."""
+    if address == "auto":
+        return
     try:
         place = urlsplit(f"//{address}")
         if not (place.hostname and place.port):
             raise ValueError(address)
-        with socket.create_connection((place.hostname, place.port), _PATIENCE):
-            pass
+        with socket.create_connection((place.hostname, place.port), _PATIENCE) as line:
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                line.sendall(_HTTP2_GREETING)
+                if line.recv(4)[3:] != b"\4":
+                    raise ConnectionError("something else listens on that port")
     except ValueError:
         raise InputError('this is no address. Write the head\'s, such as 10.0.0.5:6379, or "local".') from None
     except OSError as error:

@@ -62,7 +62,7 @@ def _imported_from(root: Path, module: str) -> list[Path]:
         if module == "__main__":
             finder.run_script(str(*_places(module)))
         else:
-            finder.import_hook(module)  # type: ignore[no-untyped-call]
+            finder.import_hook(module)
     except (ImportError, AttributeError):  # It cannot follow a package that has no __init__.py.
         return [*root.glob("*.py"), *(root / module.partition(".")[0]).rglob("*.py")]
     return [

@@ -20,7 +20,7 @@ def dispatch(jobs: Iterable[Job], workers: Workers) -> Iterator[list[tuple[Job, 
 
     def next_batch() -> list[Job]:
         """A job goes alone until its method has been seen to be quick, and again after it has been lost."""
-        batch, seconds = [], 0.0
+        batch, seconds = list[Job](), 0.0
         while waiting:
             seconds += math.inf if waiting[0].key in losses else took.get(waiting[0].call.digest, math.inf)
             if batch and seconds > PATIENCE:
@@ -39,9 +39,11 @@ def dispatch(jobs: Iterable[Job], workers: Workers) -> Iterator[list[tuple[Job, 
             batch = running.pop(future)
             try:
                 outcomes = future.result()
-            except workers.lost:
+            except workers.lost as loss:
                 losses.update(job.key for job in batch)
-                cause = f"its process died each of {_TRIES} times: it may crash, or need too much memory"
+                cause = (
+                    f"its worker was lost {_TRIES} times ({type(loss).__name__}). It may crash, or need more memory."
+                )
                 outcomes = [Outcome({}, {}, 0.0, cause)] * (losses[batch[0].key] >= _TRIES)
             finished += zip(batch, outcomes, strict=False)
             took |= {job.call.digest: outcome.seconds for job, outcome in finished}

@@ -61,7 +61,6 @@ class Learner:
                 "it then runs on any number."
             )
         usual_updates, usual_rate = (500, 8e-3) if model == "mappo" else (3000, 1e-3)
-        arrays = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(World.of(scenario)))
         settings = {
             "updates": whole_number("updates", usual_updates if updates is None else updates, 1, 10**8),
             "seed": whole_number("seed", seed, 0),
@@ -76,7 +75,7 @@ class Learner:
             "terminals": scenario.counts[0],
             "stations": scenario.counts[1],
             "capacities": [scenario.cache_capacity, scenario.offload_capacity],
-            "digest of scenario": hashlib.sha256(arrays).hexdigest()[:12],
+            "digest of scenario": digest_of(scenario),
         }
         return cls(scenario, model, settings)
 
@@ -126,6 +125,11 @@ class Learner:
             World.of(_near(self.scenario, random)) if varied and run % 2 else self.world for run in range(mappo.RUNS)
         ]
         return jax.tree.map(lambda *leaves: jnp.asarray(np.array(leaves)), *each)
+
+
+def digest_of(scenario: Scenario) -> str:
+    arrays = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(World.of(scenario)))
+    return hashlib.sha256(arrays).hexdigest()[:12]
 
 
 def _near(scenario: Scenario, random: np.random.Generator) -> Scenario:

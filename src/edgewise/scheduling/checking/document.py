@@ -6,7 +6,8 @@ from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from edgewise.errors import InputError, located
-from edgewise.files import AnyPath, read_json
+from edgewise.files import AnyPath, read_json, require_format
+from edgewise.servers import Servers, Terms
 from edgewise.validation import validate
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
@@ -38,6 +39,8 @@ class PlannedServer(TypedDict):
     cores: NotRequired[int]
     compute: Number | None
     bandwidth: Number | None
+    terms: NotRequired[Terms]
+    """What a remote seller said of itself."""
 
 
 @_ids_may_be_numbers
@@ -75,11 +78,21 @@ class PlanDocument(TypedDict):
 
 
 def plan_document(document: object) -> PlanDocument:
-    if isinstance(document, dict) and document.get("format", 1) != 1:
-        raise InputError(f"format: this release reads format 1, not {document['format']!r}. Upgrade Edgewise.")
+    if isinstance(document, dict):
+        require_format(document, 1)
     return validate(PlanDocument, document)
 
 
 def read_plan(path: AnyPath) -> PlanDocument:
     with located(path):
         return plan_document(read_json(path))
+
+
+def as_planned(servers: Servers, plan: PlanDocument) -> Servers:
+    """The servers, with each remote one on the terms that the plan records. None is asked."""
+    terms = {server["name"]: server["terms"] for server in plan.get("servers") or [] if "terms" in server}
+    for server in servers.remote:
+        if server.name not in terms:
+            raise InputError(f'"{server.name}" is a remote seller, and the plan does not record its terms. Add them.')
+    known = tuple(server.on(terms[server.name]) if server.url else server for server in servers.servers)
+    return servers.model_copy(update={"servers": known})

@@ -9,7 +9,7 @@ from edgewise._version import __version__
 from edgewise.errors import located
 from edgewise.files import AnyPath
 from edgewise.results import Result, Summary
-from edgewise.scheduling.checking.document import plan_document, read_plan
+from edgewise.scheduling.checking.document import as_planned, plan_document, read_plan
 from edgewise.scheduling.checking.resources import Broken
 from edgewise.scheduling.checking.timing import Inspection
 from edgewise.servers import Servers
@@ -58,6 +58,6 @@ def check(
     else:
         document = plan_document(plan.to_dict() if isinstance(plan, Result) else plan)
     try:
-        return Verdict(Inspection(workflow, document, servers, slack).makespan())
+        return Verdict(Inspection(workflow, document, as_planned(servers, document), slack).makespan())
     except Broken as broken:
         return Verdict(None, *broken.args)

@@ -68,7 +68,7 @@ class FreshnessKind(Kind):
                 exams[done * learner.slots_an_update] = metrics = judged(trees["policy"].policy)
         names = [name for name in _OF_A_POLICY if name != "peak_age"]  # With no delivery there is no peak.
         curves = {name: [exam[name] or 0.0 for exam in exams.values()] for name in names}
-        return metrics, {"slots of experience": list(exams)} | curves
+        return metrics, {"slots of experience": list(exams), **curves}
 
 
 def _training(model: str, settings: Settings) -> Settings:

@@ -1,5 +1,7 @@
 """The servers of a study: drawn from the paper's Table 1, and changed by settings."""
 
+import math
+
 import numpy as np
 
 from edgewise.servers import Server, Servers
@@ -19,8 +21,8 @@ def table_one(count: object, seed: int) -> Servers:
     servers = [
         Server(
             name=f"server {index + 1}",
-            compute="unlimited",
-            bandwidth="unlimited",
+            compute=math.inf,
+            bandwidth=math.inf,
             energy_price=energy_prices[min(index, 1)],
             bandwidth_price=price,
         )

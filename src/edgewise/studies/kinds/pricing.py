@@ -55,7 +55,7 @@ class PricingKind(Kind):
         metrics: Metrics = {
             **_measured(market.last),
             "distance": market.distance,
-            "regret": max(sale.regret or 0.0 for sale in market.servers),
+            "regret": market.regret,
             "cost": market.cost,
             "rounds": market.rounds,
             "converged": float(market.converged),
@@ -64,7 +64,7 @@ class PricingKind(Kind):
             return metrics, {}
         rounds = range(market.rounds, 0, -math.ceil(market.rounds / _POINTS))[::-1]
         steps = [_measured(market.history[done - 1]) for done in rounds]
-        return metrics, {"round": list(rounds)} | {name: [step[name] for step in steps] for name in steps[0]}
+        return metrics, {"round": list(rounds), **{name: [step[name] for step in steps] for name in steps[0]}}
 
 
 def _measured(step: Step) -> dict[str, float]:

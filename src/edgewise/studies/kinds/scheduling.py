@@ -73,6 +73,8 @@ def schedule_metrics(found: Schedule) -> Metrics:
 
 
 def _workflow(source: Source, settings: Settings) -> Workflow:
+    if not isinstance(source.origin, Generated) and (shape := list(among(settings, _SHAPE_KEYS))):
+        raise InputError(f"{shape[0]} is only for generated inputs, and {source.name} is not. Put it beside generate.")
     match source.origin:
         case Generated(seed, _):
             with located(source.name):

@@ -42,7 +42,7 @@ def figure_8(study: Comparison) -> Iterator[Claim]:
         for reward in ("shared", "own"):
             for claim, measure, read in (("best", _AGE, "mean_age"), ("steadiest", _SWING, _UNSTEADINESS)):
                 ours, *rivals = (
-                    Sample.of(study, name, read, name, reward=reward, first_come=first_come)  # type: ignore[arg-type]
+                    Sample.of(study, name, read, name, reward=reward, first_come=first_come)
                     for name in ("fed-drl", *_RIVALS)
                 )
                 margins = (below(ours, rival) for rival in rivals)

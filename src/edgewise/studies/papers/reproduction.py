@@ -39,7 +39,10 @@ class Reproduction(Result):
 
     def summary(self) -> Summary:
         counts = Counter(claim.verdict for claims in self.claims.values() for claim in claims)
-        answer = f"Of {counts.total()} claims, {counts[HOLDS]} hold, {counts[FAILS]} do not, and {counts[UNCLEAR]} {UNCLEAR}."
+        answer = (
+            f"Of {counts.total()} claims, {counts[HOLDS]} hold, {counts[FAILS]} do not, "
+            f"and {counts[UNCLEAR]} {UNCLEAR}."
+        )
         notes = [_STAMP] * self.quick + [
             f"{figure}. {claim.claim}: {claim.verdict.upper()}. {claim.numbers}."
             for figure, claims in self.claims.items()

@@ -1,0 +1,64 @@
+"""A group of terminals as a Flower client. It learns from runs of its own, which never leave its process."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import grpc
+import jax.numpy as jnp
+import numpy as np
+from flwr.client import NumPyClient, start_client
+from flwr.common import NDArrays, Scalar
+
+from edgewise.errors import InputError
+from edgewise.freshness.learners.flower import LOOPBACK
+from edgewise.freshness.learners.flower.parameters import Flat, flattened, with_flat
+from edgewise.freshness.learners.learner import Learner, digest_of
+from edgewise.freshness.learners.off_policy import EVERY, with_targets_moved
+from edgewise.freshness.scenario import Scenario
+from edgewise.learning.course import Trees
+from edgewise.learning.keys import key_of
+
+
+class Group(NumPyClient):
+    """In its runs, the terminals of the other groups act as the mean terminal would."""
+
+    def __init__(self, scenario: Scenario, token: str) -> None:
+        self.scenario, self.token = scenario, token
+        self.learner: Learner | None = None
+        self.trees: Trees = {}
+        self.remembered = 0
+
+    def get_properties(self, config: Any) -> dict[str, Scalar]:
+        return {"token": self.token, "scenario": f"{self.scenario.counts} {digest_of(self.scenario)}"}
+
+    def fit(self, parameters: NDArrays, config: dict[str, Scalar]) -> tuple[NDArrays, int, dict[str, Scalar]]:
+        (own, mean, shared), first_row, first = parameters, int(config["first row"]), int(config["first update"])
+        rows, terminals = slice(first_row, first_row + len(own)), np.tile(mean, (self.scenario.counts[0], 1))
+        terminals[rows] = own
+        flat = Flat(jnp.asarray(terminals), jnp.asarray(shared))
+        if self.learner:
+            self.trees = with_targets_moved(with_flat(self.trees, flat))
+        else:
+            settings = json.loads(str(config["settings"]))
+            seed = int(key_of(settings["seed"], first_row)[0])
+            self.learner = replace(Learner.of(self.scenario, "fed-drl"), settings=settings | {"seed": seed})
+            self.trees = with_flat(self.learner.start(), flat)
+            self.trees["targets"] = self.trees["policy"], self.trees["critic"]
+        for count in range(first, min(first + EVERY, self.learner.settings["updates"])):
+            self.trees = self.learner.update_alone(self.trees, count, self.remembered)
+            self.remembered += 1
+        terminals, shared = map(np.asarray, flattened(self.trees))
+        return [terminals[rows], shared], len(own), {}
+
+
+def join(port: int, scenario: Scenario, token: str) -> None:
+    group = Group(scenario, token)
+    try:
+        start_client(server_address=f"{LOOPBACK}:{port}", client=group.to_client(), insecure=True)
+    except (grpc.RpcError, StopIteration):
+        raise InputError(
+            f"Flower: no leader answers on port {port}. Start `train fresh --flower --port {port}`."
+        ) from None
+    if not group.learner:
+        raise InputError("Flower: the leader turned this client away. Give it the leader's token and scenario.")

@@ -1,0 +1,63 @@
+"""The networks of `fed-drl` as the two arrays that cross between processes."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array, Float
+
+from edgewise.freshness.learners.off_policy import federated
+from edgewise.learning.course import Trees
+
+
+class Flat(NamedTuple):
+    terminals: Float[Array, "terminals parameters"]
+    """Each one's actor and critic."""
+    shared: Float[Array, " parameters"]
+    """The stations' actors and critics, and the attention."""
+
+
+def flattened(trees: Trees) -> Flat:
+    return _flattened(networks_of(trees))
+
+
+def with_flat(trees: Trees, flat: Flat) -> Trees:
+    return trees | _unflattened(networks_of(trees), flat)
+
+
+def networks_of(trees: Trees) -> Trees:
+    return {"policy": trees["policy"], "critic": trees["critic"]}
+
+
+def _common(networks: Trees) -> tuple[Any, ...]:
+    critic = networks["critic"]
+    return networks["policy"].stations, critic.query, critic.key, critic.message
+
+
+def _parts(networks: Trees) -> tuple[Any, Any]:
+    actors, critics = federated(networks)
+    count = len(jax.tree.leaves(actors)[0])
+    terminals, stations = (
+        jax.tree.map(lambda leaf: leaf[:count], critics),
+        jax.tree.map(lambda leaf: leaf[count:], critics),
+    )
+    return (actors, terminals), (stations, _common(networks))
+
+
+@jax.jit
+def _flattened(networks: Trees) -> Flat:
+    terminals, shared = _parts(networks)
+    return Flat(jax.vmap(lambda one: ravel_pytree(one)[0])(terminals), ravel_pytree(shared)[0])
+
+
+@jax.jit
+def _unflattened(networks: Trees, flat: Flat) -> Trees:
+    def like(tree: Any, vector: Array) -> Any:
+        return ravel_pytree(tree)[1](vector)
+
+    terminals, shared = _parts(networks)
+    (actors, critics), (stations, common) = jax.vmap(like)(terminals, flat.terminals), like(shared, flat.shared)
+    critics = jax.tree.map(lambda *leaves: jnp.concat(leaves), critics, stations)
+    return eqx.tree_at(_common, eqx.tree_at(federated, networks, (actors, critics)), common)

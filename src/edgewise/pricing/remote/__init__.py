@@ -1,0 +1,1 @@
+"""A seller as a service, and the buyer's side of talking to one."""

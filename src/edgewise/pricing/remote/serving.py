@@ -1,0 +1,85 @@
+"""`serve`: a seller on a socket, in the clear on loopback alone."""
+
+import socket
+from collections.abc import Callable
+
+from edgewise.addresses import is_loopback, token_of, token_variable
+from edgewise.errors import InputError, located, needs_extra
+from edgewise.files import AnyPath
+from edgewise.servers import Server, read_servers
+from edgewise.validation import whole_number
+
+_SHORTEST_TOKEN = 16
+"""Beyond loopback."""
+
+
+def serve(
+    server: Server | AnyPath,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8400,
+    certificate: AnyPath | None = None,
+    key: AnyPath | None = None,
+    ready: Callable[[str], None] = print,
+) -> None:
+    """Answer buyers for one server until interrupted. Its token is in the variable EDGEWISE_TOKEN_<NAME>.
+
+    Beyond loopback it needs a `certificate` for TLS, and its `key` unless that is in the same PEM file. `ready` is
+    given the address once it listens, which tells the port if that was 0.
+    """
+    server = server if isinstance(server, Server) else _read_seller(server)
+    with located(f'the seller "{server.name}"'):
+        if server.url:
+            raise InputError("it has a url, as a buyer's file does. Give its own capacities and costs.")
+        if certificate is None and (key or not is_loopback(host)):
+            raise InputError(
+                f"to listen on {host} {'with a key ' * bool(key)}it needs TLS. Give --certificate and --key."
+            )
+        if len(token := token_of(server.name)) < _SHORTEST_TOKEN and not is_loopback(host):
+            raise InputError(
+                f"beyond loopback, {token_variable(server.name)} needs {_SHORTEST_TOKEN} characters or more."
+            )
+    with needs_extra("serve"):
+        import uvicorn
+
+        from edgewise.pricing.remote.service import service
+    config = uvicorn.Config(
+        service(server, token),
+        http="h11",  # It limits the size of headers.
+        ws="none",
+        lifespan="off",
+        log_level="error",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=60,
+        timeout_graceful_shutdown=2,
+        ssl_certfile=certificate and str(certificate),
+        ssl_keyfile=key and str(key),
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise InputError(
+            f"{certificate}: with its key, it cannot be read as a PEM certificate ({error.strerror})."
+        ) from None
+    with _listening(host, whole_number("port", port, 0, 65535)) as listener:
+        shown = f"[{host}]" if ":" in host else host
+        ready(f"http{'s' * bool(certificate)}://{shown}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])
+
+
+def _read_seller(path: AnyPath) -> Server:
+    servers = read_servers(path)
+    if len(servers.servers) > 1 or servers.model_fields_set != {"servers"}:
+        raise InputError(f"{path}: a seller's file has one [[servers]] table and nothing else. Remove the rest.")
+    return servers.servers[0]
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError, UnicodeError) as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error}. Choose another host or port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each answer's body waits 40 ms.
+    return listener

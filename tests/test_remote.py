@@ -1,0 +1,226 @@
+import http.server
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import edgewise as ew
+from edgewise.pricing.remote import protocol
+
+httpx, trustme = pytest.importorskip("httpx"), pytest.importorskip("trustme")
+pytest.importorskip("fastapi")
+
+TOKEN = "correct-horse-battery"
+LOCAL = ew.example_servers()
+MAST = '[[servers]]\nname = "mast"\ncompute = "3 GHz"\nbandwidth = "200 Mbit/s"\ncores = 2\nenergy_price = 8e-6\n'
+CAMPUS = '[[servers]]\nname = "campus"\ncompute = "3.5 GHz"\nbandwidth = "100 Mbit/s"\ncores = 4\ncycle_factor = 0.8\n'
+CAMPUS += "energy_price = 4e-6\nbandwidth_price = 6e-4\n"
+QUESTION = {"resource": "compute", "offer": 0.1, "total": 1e10, "load": 1e9}
+SIGNED = {"Authorization": f"Bearer {TOKEN}"}
+
+
+@contextmanager
+def selling(file, *options):
+    tokens = {"EDGEWISE_TOKEN_MAST": TOKEN, "EDGEWISE_TOKEN_CAMPUS": TOKEN}
+    command = [sys.executable, "-m", "edgewise", "serve", file, "--port", "0", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | tokens) as seller:
+        try:
+            yield seller.stderr.readline().split()[-1]
+        finally:
+            seller.terminate()
+        assert seller.stderr.read() == ""
+
+
+@pytest.fixture(scope="module")
+def sellers(tmp_path_factory):
+    """The example's mast in the clear, and its campus behind a private authority."""
+    folder, authority = tmp_path_factory.mktemp("sellers"), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "own.pem")
+    (folder / "mast.toml").write_text(MAST)
+    (folder / "campus.toml").write_text(CAMPUS)
+    with (
+        selling(folder / "mast.toml") as mast,
+        selling(folder / "campus.toml", "--certificate", folder / "own.pem") as campus,
+    ):
+        yield {"mast": {"url": mast}, "campus": {"url": campus, "ca_file": folder / "ca.pem"}}
+
+
+@pytest.fixture(autouse=True)
+def tokens(monkeypatch):
+    for name in ("MAST", "CAMPUS"):
+        monkeypatch.setenv(f"EDGEWISE_TOKEN_{name}", TOKEN)
+    monkeypatch.setattr("edgewise.pricing.remote.client._PAUSES", (0.01, 0.01))
+
+
+def with_remote(**remote):
+    return LOCAL.replace(
+        servers=[
+            ew.Server(name=each.name, **remote[each.name]) if each.name in remote else each for each in LOCAL.servers
+        ]
+    )
+
+
+@contextmanager
+def relay(url, meddle=lambda count, answer: answer):
+    """Passes requests on to a seller, and records them. `meddle` may change the answer to a question."""
+    traffic = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            answer = onward.request(self.command, url + self.path, content=body, headers=SIGNED).json()
+            traffic.append((self.path, body.decode(), answer))
+            if (answer := meddle(len(traffic), answer) if body else answer) is not None:
+                self.send_response(answer if isinstance(answer, int) else 200)
+                self.send_header("Location", url + self.path)
+                self.end_headers()
+                self.wfile.write(json.dumps(answer).encode())
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with httpx.Client(trust_env=False) as onward, http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", traffic
+        finally:
+            server.shutdown()
+
+
+def test_two_buyers_at_once_each_get_their_exact_price(sellers):
+    workflows = [None, ew.example_workflow()]
+    with ThreadPoolExecutor() as pool:
+        markets = list(pool.map(lambda workflow: ew.price(with_remote(**sellers), workflow), workflows))
+    for market, workflow in zip(markets, workflows, strict=True):
+        exact = ew.price(LOCAL, workflow)
+        assert (market.method, market.utility) == ("negotiate", pytest.approx(exact.utility, rel=1e-8))
+        assert market.offer == pytest.approx(exact.offer, rel=1e-5)
+        assert [sale.utility is None for sale in market.servers] == [False, True, False, True]
+
+
+def test_a_deadline_costs_what_it_does_with_known_costs(sellers, tmp_path):
+    workflow, servers = ew.generate(6, ccr=0.2), with_remote(campus=sellers["campus"])
+    known = ew.plan(workflow, LOCAL, deadline=0.1, scheduler="heft")
+    asked = ew.plan(workflow, servers, deadline=0.1, scheduler="heft")
+    assert asked.cost == pytest.approx(known.cost, rel=1e-3)
+    assert ew.check(workflow, asked, LOCAL)
+    assert ew.check(workflow, asked, servers)
+    text = json.dumps(asked.to_dict(), allow_nan=False)
+    assert [server["profit"] is None for server in json.loads(text)["servers"]] == [False, False, False, True]
+    ew.write_report(asked, tmp_path / "r.html")
+    assert TOKEN not in text + (tmp_path / "r.html").read_text()
+
+
+def test_no_cost_parameter_crosses(sellers):
+    with relay(sellers["mast"]["url"]) as (url, traffic):
+        ew.price(with_remote(mast={"url": url}))
+    keys = {key for _, question, answer in traffic for key in json.loads(question or "{}") | answer}
+    assert keys == {"cores", "compute", "bandwidth", "resource", "offer", "total", "load", "supply"}
+    assert not {8e-6, 1e-27, 5e-4} & {value for _, _, answer in traffic for value in answer.values()}
+
+
+@pytest.mark.parametrize(
+    ("meddle", "words"),
+    [
+        (lambda count, answer: {"supply": float("nan")}, "finite"),
+        (lambda count, answer: {"supply": -1}, "greater than or equal to 0"),
+        (lambda count, answer: {"supply": 1e10}, "more than its capacity"),
+        (lambda count, answer: {"supply": "0"}, "valid number"),
+        (lambda count, answer: {"supply": 0, "more": "x" * 9999}, "not in version 1"),
+        (lambda count, answer: answer if count < 30 else None, "does not answer"),
+        (lambda count, answer: time.sleep(1.2), "does not answer"),
+        (lambda count, answer: 307, "follows no redirect"),
+        (lambda count, answer: {"supply": answer["supply"] * (1 if count < 30 else 0.9)}, ""),
+    ],
+)
+def test_a_seller_that_fails_is_named_and_gives_no_price(sellers, monkeypatch, meddle, words):
+    monkeypatch.setattr("edgewise.pricing.remote.client._TIMEOUT", 1.0)
+    with relay(sellers["mast"]["url"], meddle) as (url, _), pytest.raises(ew.SellerError, match=f'"mast".*{words}'):
+        ew.price(with_remote(mast={"url": url}))
+
+
+def test_a_hiccup_is_retried(sellers):
+    with relay(sellers["mast"]["url"], lambda count, answer: {9: 503, 20: None}.get(count, answer)) as (url, _):
+        assert ew.price(with_remote(mast={"url": url})).utility == pytest.approx(ew.price(LOCAL).utility)
+
+
+def test_a_wrong_token_and_an_unknown_authority_are_refused(sellers, monkeypatch):
+    with pytest.raises(ew.SellerError, match=r'"campus".*not trusted'):
+        ew.price(with_remote(campus={"url": sellers["campus"]["url"]}))
+    for token, words in (("wrong", "refused the token"), ("", "EDGEWISE_TOKEN_MAST")):
+        monkeypatch.setenv("EDGEWISE_TOKEN_MAST", token)
+        with pytest.raises(ew.InputError, match=words):
+            ew.price(with_remote(mast=sellers["mast"]))
+
+
+def test_a_seller_outlives_malformed_requests(sellers):
+    url = httpx.URL(sellers["mast"]["url"])
+    with socket.create_connection((url.host, url.port)) as line:
+        line.sendall(b"\x00 not http\r\n\r\n")
+        assert b"400" in line.recv(100)
+    with httpx.Client(base_url=url, trust_env=False) as client:
+        assert [client.get(path).status_code for path in ("/health", "/v1/capacities", "/v1/timing")] == [200, 401, 401]
+        assert client.post("/v1/supply", json=QUESTION).status_code == 401
+        bodies = [
+            "",
+            "{",
+            "[" * 4000,
+            b"\xff",
+            *(json.dumps(QUESTION | {"offer": bad}) for bad in (float("nan"), -1, "1")),
+        ]
+        assert {client.post("/v1/supply", content=body, headers=SIGNED).status_code for body in bodies} == {422}
+        assert client.post("/v1/supply", content=" " * 5000, headers=SIGNED).status_code == 413
+        assert client.post("/v1/supply", json=QUESTION | {"total": 1e300}, headers=SIGNED).json() == {"supply": 0}
+        assert client.post("/v1/supply", json=QUESTION, headers=SIGNED).json() == {"supply": 6e9}
+
+
+def test_strangers_cannot_use_up_a_buyers_rate(monkeypatch):
+    from fastapi.testclient import TestClient
+
+    from edgewise.pricing.remote.service import service
+
+    monkeypatch.setattr(protocol, "MOST_REQUESTS", 2)
+    client = TestClient(service(LOCAL.servers[0], TOKEN))
+    statuses = [client.get("/v1/timing", headers=headers).status_code for headers in [{}] * 3 + [SIGNED] * 3]
+    assert statuses == [401, 401, 429, 200, 200, 429]
+
+
+@pytest.mark.parametrize(
+    ("keys", "command", "words"),
+    [
+        ('url = "http://mast.example"', "price", "use https"),
+        ('url = "https://me:hunter2@mast.example"', "price", "no user, password"),
+        ('url = "http://127.0.0.1:PORT"\nenergy_price = 1e-6', "price", "keeps its own energy_price"),
+        ('url = "http://127.0.0.1:PORT"', "price", 'seller "mast" at http://127.0.0.1'),
+        ('url = "http://127.0.0.1:PORT"', "price --method exact", "remote seller"),
+        ('url = "http://127.0.0.1:PORT"', "schedule", "remote seller"),
+    ],
+)
+def test_a_buyer_refuses_what_is_unsafe_or_impossible(cli, keys, command, words):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        keys = keys.replace("PORT", str(closed.getsockname()[1]))
+        Path("s.toml").write_text(f'network = "relay"\n{CAMPUS}[[servers]]\nname = "mast"\n{keys}')
+        run = cli(*command.split(), "--servers", "s.toml")
+    assert (run.status, words in run.err, "hunter2" in run.err, run.out) == (2, True, False, "")
+
+
+def test_a_seller_does_not_start_unsafely(cli, monkeypatch):
+    Path("one.toml").write_text(MAST)
+    Path("two.toml").write_text(MAST + CAMPUS)
+    assert "needs TLS" in cli("serve", "one.toml", "--host", "0.0.0.0").err
+    assert "nothing else" in cli("serve", "two.toml").err
+    assert "PEM" in cli("serve", "one.toml", "--certificate", "two.toml").err
+    monkeypatch.delenv("EDGEWISE_TOKEN_MAST")
+    assert "EDGEWISE_TOKEN_MAST" in cli("serve", "one.toml").err

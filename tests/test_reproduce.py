@@ -1,0 +1,45 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import edgewise as ew
+from edgewise.studies.jobs import Expansion
+from edgewise.studies.papers import freshness_claims
+from edgewise.studies.papers.evidence import FAILS, HOLDS, UNCLEAR
+from edgewise.studies.papers.reproduction import PARTS, paper_study
+from edgewise.studies.statistics import Run
+
+
+def invented(number, age):
+    """A figure's study, with the ages that `age` gives for a job."""
+    random, runs = np.random.default_rng(0), []
+    for job in Expansion(paper_study(f"freshness-{number}", False), None).jobs:
+        curve = (age(job) * random.uniform(0.99, 1.01, 20)).tolist()
+        runs.append(Run(*job[:4], {"mean_age": curve[-1]}, {"mean_age": curve}, 1.0, None))
+    return ew.Comparison("", "freshness", "fcfs", ("mean_age",), tuple(runs))
+
+
+@pytest.mark.parametrize(("ages", "verdict"), [((9, 6, 8), HOLDS), ((9, 6, 5), FAILS), ((6, 6, 8), UNCLEAR)])
+def test_a_verdict_follows_the_numbers(ages, verdict):
+    study = invented(7, lambda job: ages[(0.1, 0.3, 0.5).index(job.settings["arrival_probability"])])
+    assert next(freshness_claims.figure_7(study)).verdict == verdict
+
+
+@pytest.mark.parametrize("number", PARTS["freshness"])
+def test_each_claim_finds_its_runs_and_none_holds_where_nothing_differs(number):
+    claims = list(getattr(freshness_claims, f"figure_{number}")(invented(number, lambda job: 7)))
+    assert claims
+    assert all(claim.verdict != HOLDS and "failed" not in claim.numbers for claim in claims)
+
+
+def test_a_quick_run_says_so_and_judges_each_figure(cli):
+    run = cli("reproduce", "offloading", "--quick", "--json", "--report", "r.html")
+    figures = json.loads(run.out)["figures"]
+    assert [(name, figure["failed"], "Quick" in figure["stamp"]) for name, figure in figures.items()] == [
+        ("offloading-7", 0, True),
+        ("offloading-8", 0, True),
+    ]
+    assert figures["offloading-8"]["claims"][0]["verdict"] == HOLDS
+    assert Path("r.html").read_text().count('download="runs.csv"') == 2
