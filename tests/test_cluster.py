@@ -61,10 +61,10 @@ def test_a_head_and_a_worker_give_the_same_metrics_though_a_worker_is_killed(stu
     with ExitStack() as stack:
         closed = stack.enter_context(socket.socket())
         closed.bind(("127.0.0.1", 0))
-        # These keep `ray start` on loopback. Without the file, a head asks the clouds' metadata addresses where it is.
+        # Ray would swap 127.0.0.1 for this machine's outer address, hence 127.0.0.2.
+        # Without the file, a head asks the clouds' metadata addresses where it is.
         Path("ray_bootstrap_config.yaml").write_text("{}")
         monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         monkeypatch.setenv("RAY_AUTH_MODE", "token")
         monkeypatch.setenv("RAY_AUTH_TOKEN", "a token for this test")
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -84,9 +84,16 @@ def test_a_head_and_a_worker_give_the_same_metrics_though_a_worker_is_killed(stu
             stack.callback(os.killpg, node.pid, signal.SIGKILL)
             assert any("runtime started" in line for line in node.stdout)
 
-        start("--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={folder}")
-        start(f"--address=127.0.0.1:{port}", "--num-cpus=1")
-        running = compare(f"127.0.0.1:{port}")
+        start(
+            "--head",
+            "--node-ip-address=127.0.0.2",
+            f"--port={port}",
+            "--num-cpus=0",
+            "--include-dashboard=false",
+            f"--temp-dir={folder}",
+        )
+        start(f"--address=127.0.0.2:{port}", "--node-ip-address=127.0.0.2", "--num-cpus=1")
+        running = compare(f"127.0.0.2:{port}")
         while running.poll() is None and not (Path("workers").exists() and Path("workers").read_text()):
             time.sleep(0.02)
         os.kill(int(Path("workers").read_text().split()[0]), signal.SIGKILL)

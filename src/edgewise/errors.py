@@ -62,6 +62,11 @@ def require_known(kind: str, word: object, known: Collection[str]) -> None:
         raise InputError(f'there is no {kind} "{word}". {suggestion(word, known)}')
 
 
+def refuse_past(most: int, count: int, things: str) -> None:
+    if count > most:
+        raise InputError(f"there are more than {most:,} {things}, which is the limit. Use fewer.")
+
+
 def listed(words: list[str], most: int = 6) -> str:
     """The first few `words`, and how many are left out."""
     rest = f" and {len(words) - most:,} more" if len(words) > most else ""
@@ -74,6 +79,13 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        from importlib.metadata import requires
+
+        wanted = [
+            f'"{line.partition(";")[0]}"' for line in requires("edgewise") or [] if extra in line.partition(";")[2]
+        ]
         raise MissingExtra(
-            f'{error.name} is not installed. In the Edgewise checkout, run: pip install ".[{extra}]"', name=error.name
+            f"{error.name} is not installed. Run: pip install {' '.join(wanted)} "
+            f'(or, in the Edgewise checkout: pip install ".[{extra}]")',
+            name=error.name,
         ) from None

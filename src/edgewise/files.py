@@ -4,20 +4,29 @@ import io
 import json
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from edgewise.errors import InputError
 
 AnyPath = str | os.PathLike[str]
+MOST_BYTES = 400_000_000
 
 
-def read_bytes(path: AnyPath) -> bytes:
+def read_bytes(path: AnyPath, most: int = MOST_BYTES) -> bytes:
     try:
-        return Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            size = os.fstat(file.fileno()).st_size  # A pipe has none.
+            data = file.read((size or most) + 1) if size <= most else b""
     except OSError as error:
         raise _unreadable(error) from None
+    if max(size, len(data)) > most:
+        raise InputError(
+            f"it is larger than {most // 10**6:,} MB, the limit for such a file. Check that it is the right one."
+        )
+    return data
 
 
 def require_readable(path: AnyPath) -> None:
@@ -31,15 +40,25 @@ def _unreadable(error: OSError) -> InputError:
     return InputError(f"cannot be read: {error.strerror}. Check the path.")
 
 
-def read_text(path: AnyPath) -> str:
+@contextmanager
+def opened_text(data: bytes) -> Iterator[io.TextIOWrapper]:
     try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        raise InputError(f"byte {error.start} is not UTF-8 text. Save the file as UTF-8.") from None
+        yield io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def text_of(data: bytes) -> str:
+    with opened_text(data) as text:
+        return text.read()
 
 
 def read_json(path: AnyPath) -> Any:
-    text = read_text(path)
+    return json_of(read_bytes(path))
+
+
+def json_of(data: bytes) -> Any:
+    text = text_of(data)
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -108,3 +127,15 @@ def require_writable(path: AnyPath) -> None:
 
 def _unwritable(path: AnyPath, error: OSError) -> InputError:
     return InputError(f"{path}: cannot be written: {error.strerror}. Choose another path.")
+
+
+@contextmanager
+def diverted(descriptor: int, to: int) -> Iterator[None]:
+    """Inside, what is written to a file descriptor goes to another, even from C."""
+    original = os.dup(descriptor)
+    os.dup2(to, descriptor)
+    try:
+        yield
+    finally:
+        os.dup2(original, descriptor)
+        os.close(original)

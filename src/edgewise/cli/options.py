@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import edgewise as ew
 
-_FORMATS = "native JSON, WfFormat, Pegasus DAX or DOT"
+_FORMATS = "native JSON, CSV, WfFormat, Pegasus DAX, DOT, SAGA, DAGBench or STG"
 WorkflowFile = Annotated[Path, Argument(metavar="WORKFLOW", help=f"A workflow: {_FORMATS}.")]
 OptionalWorkflowFile = Annotated[
     Path | None, Argument(metavar="WORKFLOW", help=f"A workflow: {_FORMATS}. Default: the bundled example.")

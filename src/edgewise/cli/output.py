@@ -5,12 +5,12 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 
 from typer import Exit
 
-from edgewise.files import write_file
+from edgewise.files import diverted, write_file
 from edgewise.progress import Progress, silent
 from edgewise.results import Result, printable
 
@@ -51,9 +51,14 @@ def emit(text: str, output: Path | None) -> None:
 @contextmanager
 def progress_bar(title: str, *, logged: bool = False) -> Iterator[Progress]:
     """A bar on a terminal, gone when the work ends. Elsewhere, work that is `logged` prints a line now and then."""
-    if not sys.stderr.isatty():
-        yield _log(title) if logged else silent
-        return
+    bar = _bar(title) if sys.stderr.isatty() else nullcontext(_log(title) if logged else silent)
+    # What a user's method or a library prints while it works is no part of the answer.
+    with diverted(1, 2), redirect_stdout(sys.stderr), bar as progress:
+        yield progress
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 

@@ -7,11 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from edgewise.errors import InputError, located
-from edgewise.files import AnyPath
+from edgewise.files import AnyPath, read_bytes
 from edgewise.freshness.timestamps import seconds_of
-from edgewise.sheets import Sheet, read_sheet
+from edgewise.sheets import Sheet, sheet_of
 from edgewise.workflows.graph import Floats, Indices
 
+MOST_NODES = 100_000
+_MOST_FIXES = 3_000_000
+_DATE = "date|day"
 _DEGREES = r"(deg|degrees|dd|decimal|wgs84)?"
 _LONGITUDE = rf"(gps|vehicle|site|location|position)?(longitude|long|lon|lng){_DEGREES}"
 _LATITUDE = rf"(gps|vehicle|site|location|position)?(latitude|lat){_DEGREES}"
@@ -59,14 +62,15 @@ class Positions:
 def read_positions(path: AnyPath) -> Positions:
     """Read latitudes and longitudes, or x and y in metres. With times, the rows of one id are one moving node."""
     with located(path):
-        sheet = read_sheet(
-            path,
+        sheet = sheet_of(
+            read_bytes(path),
             [(_LONGITUDE, _LATITUDE), (_X, _Y)],
             "no coordinates: no row names the columns latitude and longitude, or x and y",
+            lambda header: _MOST_FIXES if header.find(*_TIMES, _DATE, r".*(time|date).*") else MOST_NODES,
         )
         geographic = sheet.find(_LONGITUDE) is not None and sheet.find(_LATITUDE) is not None
         axes = ((_LONGITUDE, 360), (_LATITUDE, 90)) if geographic else ((_X, 1e8), (_Y, 1e8))
-        points = np.transpose([sheet.numbers(pattern, most, thousands=not geographic) for pattern, most in axes])
+        points = np.transpose([sheet.numbers(sheet.only(pattern) or "", -most, most) for pattern, most in axes])
         if (seconds := _times(sheet)) is None:
             return Positions(Path(path).name, geographic, points, np.arange(len(points) + 1))
         nodes = _nodes(sheet)
@@ -78,7 +82,7 @@ def read_positions(path: AnyPath) -> Positions:
 
 
 def _times(sheet: Sheet) -> Floats | None:
-    time, date = sheet.find(*_TIMES), sheet.find("date|day")
+    time, date = sheet.find(*_TIMES), sheet.find(_DATE)
     if not (columns := [column for column in (date, time) if column]):
         for name in sheet.columns:
             if (

@@ -8,12 +8,11 @@ from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
 from edgewise.errors import InputError
 from edgewise.files import AnyPath
-from edgewise.freshness.positions import Positions, read_positions
+from edgewise.freshness.positions import MOST_NODES, Positions, read_positions
 from edgewise.results import Table
 from edgewise.tables import Keys, quantity, read_toml
 from edgewise.units import FREQUENCY, LENGTH, NOISE, POWER, SIZE, SPEED, TIME, VELOCITY
 
-MOST_NODES = 100_000
 MOST_PAIRS = 10_000_000
 """Terminals times stations."""
 

@@ -3,10 +3,9 @@
 import logging
 import os
 import socket
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -59,13 +58,12 @@ class RayWorkers:
 def _connect(address: str, most: int | None) -> None:
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
-        with redirect_stdout(sys.stderr):
-            if address == "local":
-                with _private_cluster():
-                    ray.init("local", num_cpus=most or usable_cores(), include_dashboard=False, **quiet)
-            else:
-                _knock(address)
-                ray.init(address, **quiet)
+        if address == "local":
+            with _private_cluster():
+                ray.init("local", num_cpus=most or usable_cores(), include_dashboard=False, **quiet)
+        else:
+            _knock(address)
+            ray.init(address, **quiet)
     except InputError:
         raise
     except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:

@@ -1,21 +1,22 @@
 """Pegasus DAX: XML jobs with runtimes and files."""
 
+import io
 import re
 import warnings
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, iterparse
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from edgewise.errors import InputError, InputWarning
-from edgewise.files import AnyPath, read_bytes
+from edgewise.errors import InputError, InputWarning, refuse_past
 from edgewise.workflows.graph import Workflow, checked_amount
 from edgewise.workflows.jobs import Job, from_jobs
 
+_DEEPEST = 100
 _NEGATIVE = re.compile(r"\s*-[\d.]+(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
-def read_dax(path: AnyPath, reference_speed: float | None) -> Workflow:
-    root = _parse(read_bytes(path))
+def from_dax(data: bytes, reference_speed: float | None) -> Workflow:
+    root = _parse(data)
     if root.tag.rpartition("}")[2] != "adag":
         raise InputError(f"the root element is <{root.tag}>, so this is not a DAX file, whose root is <adag>.")
     negatives = 0
@@ -50,19 +51,28 @@ def read_dax(path: AnyPath, reference_speed: float | None) -> Workflow:
     ]
     workflow = from_jobs(jobs, dependencies, reference_speed)
     if negatives:
-        warnings.warn(f"{path}: {negatives:,} negative runtimes and sizes count as 0.", InputWarning, stacklevel=3)
+        warnings.warn(
+            f"the DAX file's {negatives:,} negative runtimes and sizes count as 0.", InputWarning, stacklevel=4
+        )
     return workflow
 
 
 def _parse(data: bytes) -> Element:
     try:
-        return ElementTree.fromstring(data)
+        # Entities are declared before the root. Past that, the standard parser is as safe, and several times as fast.
+        next(ElementTree.iterparse(io.BytesIO(data), ["start"]))
+        depth = 0
+        for event, element in iterparse(io.BytesIO(data), ["start", "end"]):  # noqa: B007
+            if (depth := depth + (1 if event == "start" else -1)) > _DEEPEST:
+                break
     except (ElementTree.ParseError, LookupError) as error:
         raise InputError(f"not valid XML: {error}. Correct it there, or, if it is cut off, save it again.") from None
     except DefusedXmlException:
         raise InputError("it declares XML entities, which are never expanded. Write their values in place.") from None
     except ValueError as error:
         raise InputError(f"{error}. Save the file as UTF-8.") from None
+    refuse_past(_DEEPEST, depth, "levels of nesting")
+    return element
 
 
 def _attribute(element: Element, key: str) -> str:

@@ -1,22 +1,19 @@
 """Graphviz DOT, in the three kinds that scheduling research publishes."""
 
-import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 
 import pygraphviz
 
 from edgewise.errors import InputError
-from edgewise.files import AnyPath, read_text
+from edgewise.files import diverted, text_of
 from edgewise.workflows.graph import Edge, Task, Workflow, checked_amount
 from edgewise.workflows.speed import to_cycles
 
 
-def read_dot(path: AnyPath, reference_speed: float | None, cycles_per_bit: float) -> Workflow:
-    graph = _parse(read_text(path))
+def from_dot(data: bytes, reference_speed: float | None, cycles_per_bit: float) -> Workflow:
+    graph = _parse(text_of(data))
     nodes = {str(node): _attributes(node) for node in graph.nodes_iter()}
     keys = {key for attributes in nodes.values() for key in attributes}
 
@@ -53,7 +50,8 @@ def _attributes(item: Any) -> dict[str, Any]:
 
 
 def _parse(text: str) -> Any:
-    with _captured_stderr() as complaints:
+    # Graphviz gives the line of a syntax error only by printing it from C.
+    with tempfile.TemporaryFile() as complaints, diverted(2, complaints.fileno()):
         try:
             graph = pygraphviz.AGraph().from_string(text)
         except pygraphviz.DotError:
@@ -66,16 +64,3 @@ def _parse(text: str) -> Any:
     if not graph.is_directed():
         raise InputError('the graph is undirected, so no task comes first. Write "digraph" and "->".')
     return graph
-
-
-@contextmanager
-def _captured_stderr() -> Iterator[IO[bytes]]:
-    """Graphviz gives the line of a syntax error only by printing it from C."""
-    with tempfile.TemporaryFile() as capture:
-        original = os.dup(2)
-        os.dup2(capture.fileno(), 2)
-        try:
-            yield capture
-        finally:
-            os.dup2(original, 2)
-            os.close(original)

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise.errors import InputError, suggestion
+from edgewise.errors import InputError, refuse_past, suggestion
 from edgewise.results import Table
 from edgewise.units import LARGEST, show_quantity
 from edgewise.workflows.speed import ReferenceSpeed
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+MOST_TASKS, MOST_EDGES = 1_000_000, 7_000_000
 
 
 class Task(NamedTuple):
@@ -50,9 +51,7 @@ class Adjacency(NamedTuple):
 
 
 class Workflow:
-    """A checked task graph. Each array has an entry per task or per edge, in the order given, and is not to be
-    changed.
-    """
+    """A checked task graph. Each array has an entry per task or edge, in the order given, and must not change."""
 
     def __init__(
         self,
@@ -71,6 +70,7 @@ class Workflow:
         rows = list(tasks)
         if not rows:
             raise InputError("the workflow has no tasks. Add at least one.")
+        refuse_past(MOST_TASKS, len(rows), "tasks")
         if not all(isinstance(row, Task) for row in rows):
             raise InputError('each task must be a Task, such as Task("decode", cycles=2e8).')
         ids, cycles, inputs, outputs, externals, finals = zip(*rows, strict=True)
@@ -142,6 +142,7 @@ class Workflow:
 
     def _edges(self, edges: Iterable[Any], outputs: Floats) -> tuple[Indices, Indices, Floats]:
         rows = [edge if len(edge) == 3 else Edge(*edge) for edge in edges]
+        refuse_past(MOST_EDGES, len(rows), "edges")
 
         def place(edge: int) -> str:
             return f"edge {rows[edge][0]} -> {rows[edge][1]}"

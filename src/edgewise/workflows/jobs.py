@@ -1,10 +1,31 @@
 """Workflows whose tasks pass files, as WfFormat and DAX describe them."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Annotated, NamedTuple
 
+from pydantic import Field
+
+from edgewise.units import LARGEST
 from edgewise.workflows.graph import Edge, Task, Workflow
 from edgewise.workflows.speed import to_cycles
+
+Amount = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False)]
+
+
+class Machines:
+    """The machines of a recorded run, with each one's MHz if that is known."""
+
+    def __init__(self, megahertz: Mapping[str, float | None]) -> None:
+        self._speeds = {name: 1e6 * speed for name, speed in megahertz.items() if speed}
+        self._mean = fmean(self._speeds.values()) if self._speeds else None
+
+    def speed(self, *names: str | None) -> float | None:
+        """The mean of these, in Hz, or of all if none is named."""
+        if not any(names):
+            return self._mean
+        speeds = [self._speeds[name] for name in names if name in self._speeds]
+        return fmean(speeds) if speeds else None
 
 
 class Job(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any, NotRequired
 from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
+from edgewise.errors import InputError
 from edgewise.validation import validate
 from edgewise.workflows.graph import Edge, Task, Workflow
 
@@ -39,12 +40,25 @@ class _Document(TypedDict):
 
 
 def from_native(document: object) -> Workflow:
-    checked = validate(_Document, document)
+    try:
+        checked = validate(_Document, document)
+    except InputError:
+        checked = validate(_Document, _lower_case(document, 2))
     return Workflow(
         [Task(**task) for task in checked["tasks"]],
         [Edge(**edge) for edge in checked.get("edges", [])],
         name=checked.get("name", "workflow"),
     )
+
+
+def _lower_case(value: Any, depth: int) -> Any:
+    """Its keys, but not those further down, which name servers."""
+    if isinstance(value, list) and depth == 1:
+        return [_lower_case(row, 1) if isinstance(row, dict) else row for row in value]
+    if isinstance(value, dict) and depth:
+        lowered = {key.lower(): _lower_case(each, depth - 1) for key, each in value.items()}
+        return lowered if len(lowered) == len(value) else value
+    return value
 
 
 def to_native(workflow: Workflow) -> str:

@@ -2,18 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, Any, NotRequired
+from typing import Any, NotRequired
 
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from edgewise.errors import InputError
-from edgewise.units import LARGEST
 from edgewise.validation import validate
 from edgewise.workflows.graph import Workflow
-from edgewise.workflows.jobs import Job, from_jobs
-
-_Amount = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False)]
+from edgewise.workflows.jobs import Amount, Job, Machines, from_jobs
 
 
 class _Task(TypedDict):
@@ -26,7 +22,7 @@ class _Task(TypedDict):
 
 class _File(TypedDict):
     id: str
-    sizeInBytes: _Amount
+    sizeInBytes: Amount
 
 
 class _Specification(TypedDict):
@@ -36,12 +32,12 @@ class _Specification(TypedDict):
 
 class _Run(TypedDict):
     id: str
-    runtimeInSeconds: _Amount
+    runtimeInSeconds: Amount
     machines: NotRequired[list[str] | None]
 
 
 class _Cpu(TypedDict):
-    speedInMHz: NotRequired[_Amount | None]
+    speedInMHz: NotRequired[Amount | None]
 
 
 class _Machine(TypedDict):
@@ -64,11 +60,6 @@ class _Document(TypedDict):
 
 
 def from_wfformat(document: dict[str, Any], reference_speed: float | None) -> Workflow:
-    if str(document.get("schemaVersion")) in ("1.0", "1.1", "1.2", "1.3", "1.4"):
-        raise InputError(
-            f"schemaVersion: this is WfFormat {document['schemaVersion']}, and Edgewise reads 1.5 and later. "
-            "Upgrade the file with WfFormat's migration tool."
-        )
     workflow: _Workflow = validate(_Document, document)["workflow"]
     tasks, files = workflow["specification"]["tasks"], workflow["specification"].get("files", [])
     runs = {run["id"]: run for run in workflow["execution"]["tasks"]}
@@ -76,14 +67,8 @@ def from_wfformat(document: dict[str, Any], reference_speed: float | None) -> Wo
     _refuse_repeats("specification.tasks", (task["id"] for task in tasks))
     _refuse_repeats("execution.tasks", (run["id"] for run in workflow["execution"]["tasks"]))
     _refuse_repeats("specification.files", (name for name, _ in {(file["id"], file["sizeInBytes"]) for file in files}))
-    machines = {
-        machine["nodeName"]: 1e6 * ((machine.get("cpu") or {}).get("speedInMHz") or 0)
-        for machine in workflow["execution"].get("machines") or []
-    }
-
-    def mean_speed(names: Iterable[str]) -> float | None:
-        speeds = [machines[name] for name in names if machines.get(name)]
-        return sum(speeds) / len(speeds) if speeds else None
+    recorded = workflow["execution"].get("machines") or []
+    machines = Machines({machine["nodeName"]: (machine.get("cpu") or {}).get("speedInMHz") for machine in recorded})
 
     def job(task: _Task) -> Job:
         if not (run := runs.get(task["id"])):
@@ -95,7 +80,7 @@ def from_wfformat(document: dict[str, Any], reference_speed: float | None) -> Wo
             raise InputError(
                 f'task "{task["id"]}": its file {file} has no size. Add it to workflow.specification.files.'
             ) from None
-        return Job(task["id"], run["runtimeInSeconds"], reads, writes, mean_speed(run.get("machines") or machines))
+        return Job(task["id"], run["runtimeInSeconds"], reads, writes, machines.speed(*run.get("machines") or []))
 
     dependencies = [(parent, task["id"]) for task in tasks for parent in task.get("parents", [])]
     dependencies += [(task["id"], child) for task in tasks for child in task.get("children", [])]

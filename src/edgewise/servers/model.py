@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from edgewise.addresses import checked_url
-from edgewise.errors import InputError, located, suggestion
-from edgewise.files import AnyPath
+from edgewise.errors import InputError, located, refuse_past, suggestion
 from edgewise.results import Table
-from edgewise.tables import Keys, quantity, read_toml
+from edgewise.tables import Keys, quantity
 from edgewise.units import LARGEST, RATE, SPEED, TIME, show_quantity, show_time
 
 AUTO = "auto"
+MOST_SERVERS = 100_000
 _MOST_CORES = 1_000_000
 _SECRETS = ("energy_price", "capacitance", "bandwidth_price")
 _COST_KEYS = ("cycle_factor", *_SECRETS)
@@ -72,10 +72,9 @@ class Server(Keys):
     ca_file: Annotated[Path, AfterValidator(_beside_the_file)] | None = None
     """The certificate of the private authority that signed a remote seller's."""
 
-    @model_validator(mode="before")
     @classmethod
-    def _check_remote(cls, keys: Any) -> Any:
-        if not isinstance(keys, dict) or keys.get("url") is None:
+    def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        if keys.get("url") is None:
             return keys
         if stated := [key for key in cls.model_fields if key in keys and key not in _REMOTE_KEYS]:
             raise InputError(f"a server with a url reports or keeps its own {stated[0]}. Remove that key, or the url.")
@@ -203,6 +202,7 @@ class Servers(Keys):
     def _check_names(self) -> Self:
         if not self.servers:
             raise InputError("servers: there are none. Add a [[servers]] table with a name, compute and bandwidth.")
+        refuse_past(MOST_SERVERS, len(self.servers), "servers")
         names: dict[str, int] = {}
         for index, name in enumerate(self.names):
             if names.setdefault(name, index) != index:
@@ -223,10 +223,3 @@ class Servers(Keys):
             key = "links" if self.links else "data"
             raise InputError(f'{key}: in a relay all passes through the proxy. Remove it, or write network = "mesh".')
         return self
-
-
-def read_servers(path: AnyPath) -> Servers:
-    """Read a servers file (TOML)."""
-    servers = read_toml(path, Servers)
-    servers._path = str(path)
-    return servers

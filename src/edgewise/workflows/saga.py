@@ -1,0 +1,45 @@
+"""The task graphs of SAGA, alone or inside a DAGBench file."""
+
+from typing import Any, NotRequired
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from edgewise.validation import validate
+from edgewise.workflows.graph import Edge, Task, Workflow, checked_amount
+from edgewise.workflows.speed import to_cycles
+
+_names_may_be_numbers = with_config(ConfigDict(coerce_numbers_to_str=True))
+
+
+@_names_may_be_numbers
+class _Task(TypedDict):
+    name: str
+    cost: Any
+
+
+@_names_may_be_numbers
+class _Dependency(TypedDict):
+    source: str
+    target: str
+    size: NotRequired[Any]
+
+
+class _Graph(TypedDict):
+    tasks: list[_Task]
+    dependencies: list[_Dependency]
+
+
+class _Document(TypedDict):
+    task_graph: _Graph
+
+
+def from_saga(document: dict[str, Any], reference_speed: float | None) -> Workflow:
+    """A cost is seconds, and a size is bytes."""
+    graph: _Graph = (
+        validate(_Document, document)["task_graph"] if "task_graph" in document else validate(_Graph, document)
+    )
+    costs = [checked_amount(task["cost"], f'task "{task["name"]}": cost') for task in graph["tasks"]]
+    cycles, speed = to_cycles(costs, reference_speed)
+    edges = [Edge(edge["source"], edge["target"], edge.get("size")) for edge in graph["dependencies"]]
+    return Workflow(map(Task, (task["name"] for task in graph["tasks"]), cycles), edges, reference_speed=speed)

@@ -1,0 +1,53 @@
+"""The Standard Task Graph Set's format, with or without costs on edges."""
+
+from collections.abc import Iterator
+
+from edgewise.errors import InputError, refuse_past
+from edgewise.files import opened_text
+from edgewise.workflows.graph import MOST_TASKS, Edge, Task, Workflow, checked_amount
+from edgewise.workflows.speed import to_cycles
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+def from_stg(data: bytes, reference_speed: float | None) -> Workflow:
+    """A time is seconds, and an edge's cost is bytes. The two dummy tasks are left out."""
+    with opened_text(data) as text:
+        rows = ((line, cells) for line, row in enumerate(text, 1) if (cells := row.partition("#")[0].split()))
+        line, cells = next(rows, (1, []))
+        if len(cells) != 1 or not _is_count(cells[0]):
+            raise InputError(f"line {line}: an STG file starts with its number of tasks. Add that.")
+        refuse_past(MOST_TASKS, count := int(cells[0]), "tasks")
+        tasks = [_task(line, cells, rows) for line, cells in rows]
+    if len(tasks) != count + 2:
+        raise InputError(
+            f"it has {len(tasks):,} tasks, and its first line says {count:,} and two dummies. Save it again."
+        )
+    dummies = {
+        name for name, time, edges in (tasks[0], tasks[-1]) if not time and not any(edge.bytes for edge in edges)
+    }
+    ids, times, _ = zip(*(task for task in tasks if task[0] not in dummies), strict=True) if count else ((), (), ())
+    edges = [edge for task in tasks for edge in task[2] if dummies.isdisjoint(edge[:2])]
+    cycles, speed = to_cycles(times, reference_speed)
+    return Workflow(map(Task, ids, cycles), edges, reference_speed=speed)
+
+
+def _task(line: int, cells: list[str], rows: Rows) -> tuple[str, float, list[Edge]]:
+    """Its predecessors follow on its own line, or each on a line of its own with a cost."""
+    if len(cells) < 3 or not _is_count(cells[2]):
+        raise InputError(f"line {line}: a task has a number, a time, and a count of predecessors. Correct it.")
+    name, time, count, *sources = cells
+    edges = [Edge(source, name) for source in sources]
+    for _, (at, pair) in zip(range(0 if sources else int(count)), rows, strict=False):
+        if len(pair) != 2:
+            break
+        edges.append(Edge(pair[0], name, checked_amount(pair[1], f"line {at}: the cost")))
+    if len(edges) != int(count):
+        raise InputError(
+            f"line {line}: task {name} should have {count} predecessors, and has {len(edges)}. Correct it."
+        )
+    return name, checked_amount(time, f"line {line}: the time"), edges
+
+
+def _is_count(text: str) -> bool:
+    return text.isdecimal() and len(text) < 19

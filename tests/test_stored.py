@@ -1,0 +1,57 @@
+"""What users stored opens whole. The files in stored/ were written once, and are never written again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import edgewise as ew
+from edgewise.learning.checkpoints import Checkpoint
+from edgewise.studies.store import Store
+
+STORED = Path(__file__).parent / "stored" / "format-1"
+
+
+def test_a_plan_is_still_valid():
+    workflow, servers = ew.read_workflow(STORED / "workflow.json"), ew.read_servers(STORED / "servers.toml")
+    verdict = ew.check(workflow, STORED / "plan.json", servers)
+    assert verdict.makespan == json.loads((STORED / "plan.json").read_text())["makespan"]
+
+
+def test_a_freshness_checkpoint_still_runs():
+    checkpoint = Checkpoint.read(STORED / "mappo.safetensors", "mappo")
+    assert (checkpoint.record["updates"], len(checkpoint.record["curve"])) == (20, 20)
+    small = ew.Scenario(terminals=3, stations=1, cache_capacity=2, offload_capacity=2)
+    trained, rule = ew.fresh(small, [STORED / "mappo.safetensors", "max-weight"], seeds=16).policies
+    assert trained.mean_age < 1.1 * rule.mean_age
+
+
+def test_a_scheduler_checkpoint_still_runs():
+    workflow, servers = ew.example_workflow(), ew.example_servers()
+    assert ew.check(
+        workflow, ew.schedule(workflow, servers, scheduler="learned", weights=STORED / "learned.safetensors"), servers
+    )
+
+
+def test_a_study_opens_with_every_run_and_the_same_statistics():
+    stored = json.loads((STORED / "study-results" / "comparison.json").read_text())
+    opened = ew.read_comparison(STORED / "study-results").to_dict()
+    assert opened["runs"] == stored["runs"]
+    for ours, theirs in zip(opened["summary"], stored["summary"], strict=True):
+        assert all(
+            ours[key] == (value if isinstance(value, dict) else pytest.approx(value)) for key, value in theirs.items()
+        )
+    outcomes = Store(STORED / "study-results").outcomes.values()
+    assert sorted(each.metrics["utility"] for each in outcomes) == sorted(
+        run["metrics"]["utility"] for run in stored["runs"]
+    )
+
+
+@pytest.mark.parametrize("name", ["comparison.json", "runs.jsonl"])
+def test_a_later_format_is_refused_and_left_alone(cli, name):
+    shutil.copytree(STORED, "copy")
+    file = Path("copy/study-results", name)
+    file.write_text(later := file.read_text().replace('"format": 1', '"format": 2'))
+    run = cli("compare", "copy/study.toml" if name == "runs.jsonl" else "copy/study-results")
+    assert (run.status, "Upgrade Edgewise" in run.err, file.read_text()) == (2, True, later)
