@@ -14,9 +14,11 @@ from edgewise.studies.statistics import Run
 
 def invented(number, age):
     """A figure's study, with the ages that `age` gives for a job."""
-    random, runs = np.random.default_rng(0), []
+    runs, points = [], {}
     for job in Expansion(paper_study(f"freshness-{number}", False), None).jobs:
-        curve = (age(job) * random.uniform(0.99, 1.01, 20)).tolist()
+        # Each method and point gets the same five draws of noise, in another order.
+        shift = points.setdefault((job.method, str(job.settings)), len(points))
+        curve = (age(job) * np.random.default_rng((job.seed + shift) % 5).uniform(0.99, 1.01, 20)).tolist()
         runs.append(Run(*job[:4], {"mean_age": curve[-1]}, {"mean_age": curve}, 1.0, None))
     return ew.Comparison("", "freshness", "fcfs", ("mean_age",), tuple(runs))
 

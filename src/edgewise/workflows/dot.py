@@ -55,12 +55,14 @@ def _parse(text: str) -> Any:
         try:
             graph = pygraphviz.AGraph().from_string(text)
         except pygraphviz.DotError:
-            complaints.seek(0)
-            found = re.search(r"Error: (?:.*: )?(.*)", complaints.read().decode(errors="replace"))
-            raise InputError(
-                f"not valid DOT: {found[1] if found else 'it holds no graph'}. "
-                'Check that the file is whole, and that numbers such as "2e8" are in quotes.'
-            ) from None
+            graph = None
+        complaints.seek(0)
+        found = re.search(r"Error: (?:.*: )?(.*)", complaints.read().decode(errors="replace"))
+    if found or graph is None:  # After some errors, it returns the part that it had read.
+        raise InputError(
+            f"not valid DOT: {found[1] if found else 'it holds no graph'}. "
+            'Check that the file is whole, and that numbers such as "2e8" are in quotes.'
+        )
     if not graph.is_directed():
         raise InputError('the graph is undirected, so no task comes first. Write "digraph" and "->".')
     return graph

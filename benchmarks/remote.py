@@ -1,0 +1,66 @@
+"""Prices with sellers in processes of their own, and fed-drl on Flower beside fed-drl in one process.
+
+python benchmarks/remote.py sellers|flower
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, chdir
+from pathlib import Path
+
+import numpy as np
+
+import edgewise as ew
+
+EDGEWISE = [sys.executable, "-m", "edgewise"]
+
+
+def timed(*arguments):
+    started = time.perf_counter()
+    document = json.loads(subprocess.check_output([*EDGEWISE, *arguments, "--json"], stderr=subprocess.DEVNULL))
+    return time.perf_counter() - started, document
+
+
+def sellers(count):
+    random, own, remote = np.random.default_rng(1000 + count), "", ""
+    with ExitStack() as stack:
+        for name in (f"s{index}" for index in range(count)):
+            os.environ[f"EDGEWISE_TOKEN_{name.upper()}"] = random.bytes(16).hex()
+            head = f'[[servers]]\nname = "{name}"\n'
+            table = head + f'compute = "{random.uniform(1, 4)} GHz"\nbandwidth = "{random.uniform(20, 300)} Mbit/s"\n'
+            table += f"energy_price = {random.uniform(1e-6, 1e-5)}\nbandwidth_price = {random.uniform(1e-4, 1e-3)}\n"
+            Path(f"{name}.toml").write_text(table)
+            seller = subprocess.Popen(
+                [*EDGEWISE, "serve", f"{name}.toml", "--port", "0"], stderr=subprocess.PIPE, text=True
+            )
+            stack.callback(seller.terminate)
+            own, remote = own + table, remote + head + f'url = "{seller.stderr.readline().split()[-1]}"\n'
+        for file, tables in (("own.toml", own), ("remote.toml", remote)):
+            Path(file).write_text('network = "relay"\n' + tables)
+        for command, key in ((["price"], "utility"), (["plan", "--deadline", "40s"], "cost")):
+            (_, known), (seconds, asked) = (timed(*command, "--servers", file) for file in ("own.toml", "remote.toml"))
+            print(
+                f"{count} sellers, {command[0]}: {seconds:.1f} s, {key} off by {abs(asked[key] / known[key] - 1):.0e}"
+            )
+
+
+def flower(seed):
+    for options in ([], ["--flower"]):
+        file = f"{seed}{len(options)}.safetensors"
+        common = ["--model", "fed-drl", "--updates", "1500", "--batch", "64", "--seed", str(seed)]
+        seconds, _ = timed("train", "fresh", *common, *options, "-o", file)
+        trained, rule = ew.fresh(None, [file, "newest"], seeds=64, seed=1000).policies
+        print(
+            f"Seed {seed} {options}: {seconds:.0f} s, mean age {trained.mean_age:.2f}; newest {rule.mean_age:.2f}",
+            flush=True,
+        )
+
+
+with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    measure, cases = {"sellers": (sellers, (3, 20)), "flower": (flower, range(3))}[sys.argv[1]]
+    for case in cases:
+        measure(case)
