@@ -128,11 +128,9 @@ def scale(arguments):
                     workflow, sixteen_servers(network), **options
                 ).makespan, time.perf_counter() - started
 
-            (plain, quick), (best, default), (_, limited) = (
-                min(timed(scheduler="heft") for _ in range(3)),
-                timed(),
-                timed(time_limit=2),
-            )
+            (plain, quick) = min(timed(scheduler="heft") for _ in range(3))
+            (best, default) = timed()
+            (_, limited) = timed(time_limit=2)
             print(f"{tasks:7,} {network:5}  {quick:.3f} s  {default:.2f} s {1 - best / plain:5.1%}  {limited:.2f} s")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     print(f"Peak memory: {peak:.0f} MB")

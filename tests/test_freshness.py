@@ -105,11 +105,9 @@ def test_shares_match_a_plain_loop(terminals):
     random = np.random.default_rng(0)
     station, needs = random.integers(-1, 3, terminals), random.uniform(0.01, 0.4, terminals).astype(np.float32)
     numbers = random.integers(0, 9, terminals) * (station != 2)
-    demands, left, expected = (
-        Demands(jnp.array(station), None, None, None, jnp.array(needs)),
-        [1, 1, 1, 0],
-        np.zeros(terminals),
-    )
+    demands = Demands(jnp.array(station), None, None, None, jnp.array(needs))
+    left = [1, 1, 1, 0]
+    expected = np.zeros(terminals)
     for terminal in np.argsort(-numbers, kind="stable"):
         expected[terminal] = min(needs[terminal], left[station[terminal]])
         left[station[terminal]] -= expected[terminal]

@@ -18,10 +18,8 @@ from edgewise.learning.ppo import Evaluation, Experience, advantages, ppo_loss
 )
 def test_the_clip_stops_only_moves_that_already_paid(ratio, advantage, slope):
     def loss(log_probability):
-        zeros, then = (
-            jnp.zeros(2),
-            Experience(jnp.zeros(2), jnp.array([advantage, 99.0]), jnp.zeros(2), jnp.array([1.0, 0.0])),
-        )
+        zeros = jnp.zeros(2)
+        then = Experience(jnp.zeros(2), jnp.array([advantage, 99.0]), jnp.zeros(2), jnp.array([1.0, 0.0]))
         return ppo_loss(Evaluation(jnp.full(2, log_probability), zeros, zeros), then)
 
     assert jax.grad(loss)(jnp.log(ratio)) == pytest.approx(slope, rel=1e-5)

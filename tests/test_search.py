@@ -124,10 +124,8 @@ def test_the_bound_names_the_bottleneck(tasks, edges, bound, bottleneck):
 def test_no_bound_passes_a_published_optimum(data):
     with (data / "optimal" / "optima.csv").open() as file:
         for row in csv.DictReader(file):
-            workflow, servers = (
-                ew.read_workflow(data / "optimal" / row["file"]),
-                unit_servers(int(row["processors"]), "mesh"),
-            )
+            workflow = ew.read_workflow(data / "optimal" / row["file"])
+            servers = unit_servers(int(row["processors"]), "mesh")
             result = ew.schedule(workflow, servers, time_limit=0.005)
             assert result.lower_bound <= float(row["optimal"]) <= result.makespan, row["file"]
 

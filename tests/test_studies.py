@@ -95,10 +95,8 @@ def test_only_what_changed_is_run_again(cli):
 
 def test_a_killed_study_resumes_to_the_same_metrics(cli):
     write_study(["offers:noisy"], "seeds = 30")
-    study, store = (
-        subprocess.Popen([sys.executable, "-m", "edgewise", "compare", "s.toml"]),
-        Path("s-results/runs.jsonl"),
-    )
+    study = subprocess.Popen([sys.executable, "-m", "edgewise", "compare", "s.toml"])
+    store = Path("s-results/runs.jsonl")
     while study.poll() is None and (not store.exists() or store.read_text().count("\n") < 5):
         time.sleep(0.02)
     study.send_signal(signal.SIGKILL)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edgewise.arrays import Floats
 from edgewise.errors import InputError
 
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{DEGREE SIGN}": None})
@@ -18,7 +18,7 @@ _IN_THOUSANDS = {
 """By the decimal mark."""
 
 
-def numbers_of(texts: Sequence[str], lines: Sequence[int], *, thousands: bool) -> NDArray[np.float64]:
+def numbers_of(texts: Sequence[str], lines: Sequence[int], *, thousands: bool) -> Floats:
     """An empty text is NaN. `thousands` is whether they can be that large. The other rows say what "1,250" means."""
     with suppress(ValueError):
         return np.array([float(text or "nan") for text in texts])

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edgewise.arrays import Floats
 from edgewise.errors import InputError, located, refuse_past
 from edgewise.files import opened_text
 from edgewise.numerals import numbers_of
@@ -51,7 +51,7 @@ class Sheet(Header):
             raise InputError(f"line {self.lines[texts.index('')]}: {column} is empty. Fill it in, or remove the row.")
         return texts
 
-    def numbers(self, column: str, least: float, most: float, *, required: bool = True) -> NDArray[np.float64]:
+    def numbers(self, column: str, least: float, most: float, *, required: bool = True) -> Floats:
         """A column of numbers in a range. Where none is `required`, an empty cell is NaN."""
         texts = self.texts(column) if required else self.cells(column)
         with located(column):

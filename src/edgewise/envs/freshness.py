@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from edgewise.errors import InputError, needs_extra, suggestion
+from edgewise.errors import InputError, needs_extra, require_known
 from edgewise.freshness.allocation import Allocation
 from edgewise.freshness.observations import station_views, terminal_views
 from edgewise.freshness.scenario import Scenario
@@ -19,8 +19,6 @@ from edgewise.validation import whole_number
 with needs_extra("envs"):
     from gymnasium.spaces import Box, MultiDiscrete
     from pettingzoo import ParallelEnv
-
-_ALLOCATIONS = ("weights", "priorities")
 
 
 class FreshnessEnv(ParallelEnv):  # type: ignore[misc]
@@ -34,14 +32,11 @@ class FreshnessEnv(ParallelEnv):  # type: ignore[misc]
     render_mode = None
 
     def __init__(self, scenario: Scenario | None = None, *, slots: int = 1000, allocation: str = "weights") -> None:
-        if allocation not in _ALLOCATIONS:
-            raise InputError(f'there is no allocation "{allocation}". {suggestion(allocation, _ALLOCATIONS)}')
+        require_known("allocation", allocation, ("weights", "priorities"))
         scenario = scenario or Scenario()
-        self._world, self._slots, self._in_turn = (
-            World.of(scenario),
-            whole_number("slots", slots, 1),
-            allocation == "priorities",
-        )
+        self._world = World.of(scenario)
+        self._slots = whole_number("slots", slots, 1)
+        self._in_turn = allocation == "priorities"
         terminals, stations = scenario.counts
         self._terminals = [f"terminal_{index}" for index in range(terminals)]
         self._stations = [f"station_{index}" for index in range(stations)]
@@ -114,7 +109,4 @@ def _advance(
 ) -> tuple[State, tuple[Array, Array]]:
     request = Request(picks[:, 0] - 1, picks[:, 1] - 1, picks[:, 2])
     state, _ = step(world, state, request, Allocation(numbers[request.station, jnp.arange(len(picks))], in_turn))
-    return state, (
-        terminal_views(world, state),
-        station_views(world, state),
-    )
+    return state, (terminal_views(world, state), station_views(world, state))

@@ -69,10 +69,8 @@ class PricingEnv(ParallelEnv):  # type: ignore[misc]
             float(play.user_reward(self._user, offer, totals).sum()),
             *play.server_reward(self._servers, offer, supplies, totals).sum(axis=1).tolist(),
         ]
-        self._past_offers, self._past_supplies = (
-            play.remember(self._past_offers, offer),
-            play.remember(self._past_supplies, supplies),
-        )
+        self._past_offers = play.remember(self._past_offers, offer)
+        self._past_supplies = play.remember(self._past_supplies, supplies)
         self._played += 1
         observations, over = self._observations(), self._played >= self._rounds
         self.agents = [] if over else agents

@@ -76,8 +76,6 @@ class SchedulingEnv(gymnasium.Env[Features, np.int64]):
         if rollouts.step < rollouts.tasks:
             (self._allowed,), (features,) = rollouts.look()
         else:
-            self._allowed, features = (
-                np.ones(rollouts.servers, bool),
-                np.zeros((rollouts.servers, FEATURES), np.float32),
-            )
+            self._allowed = np.ones(rollouts.servers, bool)
+            features = np.zeros((rollouts.servers, FEATURES), np.float32)
         return features, {"action_mask": self._allowed.astype(np.int8), "makespan": float(rollouts.makespans[0])}

@@ -56,10 +56,8 @@ def fresh(
             f"slots: {slots} is no longer than the warm-up of {WARM_UP}, which no metric counts. Give more."
         )
     places = scenario.counts[0] * (scenario.cache_capacity + scenario.offload_capacity)
-    seeds, seed = (
-        whole_number("seeds", seeds, 1, min(max(MOST_PACKETS // places, 1), 100_000)),
-        whole_number("seed", seed, 0),
-    )
+    seeds = whole_number("seeds", seeds, 1, min(max(MOST_PACKETS // places, 1), 100_000))
+    seed = whole_number("seed", seed, 0)
     with located("target age"):
         target = None if target_age is None else _in_slots(scenario).parse(target_age) / scenario.slot
 
@@ -101,26 +99,38 @@ def is_checkpoint(path: Path) -> bool:
 def named_policies(
     policies: str | Iterable[str | Policy] | Mapping[str, Policy], scenario: Scenario
 ) -> dict[str, Policy]:
-    named: dict[str, Any] = dict(policies) if isinstance(policies, Mapping) else {}
-    for policy in [] if named else [policies] if isinstance(policies, str | PathLike | Policy) else policies:
-        if not isinstance(policy, str | PathLike):
-            named[f"policy {len(named) + 1}"] = policy
-        elif policy not in POLICIES and (policy in MODELS or is_checkpoint(Path(policy))):
-            from edgewise.freshness.learners.loading import trained_policy
-
-            named[str(policy)] = trained_policy(policy, scenario)
-        elif policy in POLICIES or ":" in str(policy):
-            named[str(policy)] = POLICIES.get(str(policy)) or imported("policy", str(policy))
-        else:
-            raise InputError(
-                f'there is no policy "{policy}". '
-                f"{suggestion(policy, [*POLICIES, *MODELS[:2]])} For one of your own, write module:name."
-            )
-    for name, pair in named.items():
-        if not isinstance(pair, tuple | list) or len(pair) != 2 or not all(map(callable, pair)):
-            raise InputError(
-                f'the policy "{name}" is a {type(pair).__name__}. Give a pair of functions: request and allocate.'
-            )
+    if isinstance(policies, Mapping):
+        named: dict[str, Any] = dict(policies)
+    else:
+        each = [policies] if isinstance(policies, str | PathLike | Policy) else policies
+        named = {
+            str(policy) if isinstance(policy, str | PathLike) else f"policy {number}": policy
+            for number, policy in enumerate(each, 1)
+        }
     if not named:
         raise InputError(f"there are no policies. {suggestion('', POLICIES)}")
-    return {name: Policy(*pair) for name, pair in named.items()}
+    return {name: _policy(name, given, scenario) for name, given in named.items()}
+
+
+def _policy(name: str, given: Any, scenario: Scenario) -> Policy:
+    pair = _looked_up(str(given), scenario) if isinstance(given, str | PathLike) else given
+    if not isinstance(pair, tuple | list) or len(pair) != 2 or not all(map(callable, pair)):
+        raise InputError(
+            f'the policy "{name}" is a {type(pair).__name__}. Give a pair of functions: request and allocate.'
+        )
+    return Policy(*pair)
+
+
+def _looked_up(name: str, scenario: Scenario) -> Any:
+    if name in POLICIES:
+        return POLICIES[name]
+    if name in MODELS or is_checkpoint(Path(name)):
+        from edgewise.freshness.learners.loading import trained_policy
+
+        return trained_policy(name, scenario)
+    if ":" in name:
+        return imported("policy", name)
+    raise InputError(
+        f'there is no policy "{name}". {suggestion(name, [*POLICIES, *MODELS[:2]])} '
+        "For one of your own, write module:name."
+    )

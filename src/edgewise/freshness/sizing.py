@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgewise.arrays import Indices
 from edgewise.estimates import Interval
 from edgewise.freshness.bounds import lower_bounds
 from edgewise.freshness.mobility import in_metres
@@ -18,7 +19,6 @@ from edgewise.freshness.scores import Score
 from edgewise.freshness.simulator import World, reset
 from edgewise.learning.keys import key_of
 from edgewise.progress import Progress
-from edgewise.workflows.graph import Indices
 
 _LEAST_BANDWIDTH, _STEP, _STEPS = 1e3, 1.01, 1851
 """Bandwidths are tried 1% apart, from 1 kHz to 100 GHz."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewise.arrays import Floats
 from edgewise.errors import InfeasibleError
 from edgewise.planning.frontier import Sweep
 from edgewise.planning.shop import NO_BANDWIDTH, Deal, Setup, Shop, quickest
@@ -23,7 +24,6 @@ from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.methods import Method
 from edgewise.scheduling.variants import least_bound
 from edgewise.units import LARGEST, show_number, show_time
-from edgewise.workflows.graph import Floats
 
 
 class _Round(NamedTuple):

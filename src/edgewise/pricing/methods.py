@@ -115,8 +115,6 @@ def learn_prices(
     game = Game.of(servers, workflow)
     from edgewise.pricing.learners.training import learn  # JAX loads only when it is needed.
 
-    outcomes, truth = (
-        learn(*game.secrets(), method, seeds, rounds, history_only, progress) if seeds else [],
-        exact(game),
-    )
+    outcomes = learn(*game.secrets(), method, seeds, rounds, history_only, progress) if seeds else []
+    truth = exact(game)
     return [Market(game, method, outcome, truth, seed) for seed, outcome in zip(seeds, outcomes, strict=True)]

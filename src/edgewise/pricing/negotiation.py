@@ -6,12 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
+from edgewise.arrays import Floats
 from edgewise.pricing.offers import best_offer
 from edgewise.pricing.terms import BANDWIDTH, COMPUTE, Buyer, Outcome, Reply, Resource
 from edgewise.pricing.transcript import Transcript
 from edgewise.progress import Progress
 from edgewise.units import LARGEST
-from edgewise.workflows.graph import Floats
 
 _TOLERANCE = 1e-8
 _MOST_QUESTIONS = 100

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from edgewise.arrays import Floats
 from edgewise.servers import User
-from edgewise.workflows.graph import Floats
 
 GHZ = 1e9
 MBIT = 1e6

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from edgewise.arrays import Floats
 from edgewise.estimates import estimate
 from edgewise.reports.style import ACCENT, GREY, Chart, colour, plain, plain_log_ticks, side_legend, tidy
 from edgewise.studies.comparison import Comparison
 from edgewise.studies.metrics import label_of, words_of
 from edgewise.studies.statistics import Run, grouped, metric, pairs_of, values_of
-from edgewise.workflows.graph import Floats
 
 Groups = dict[tuple[str, str], list[Run]]
 """By point of the sweep and method."""
@@ -76,10 +76,8 @@ def _draw_curves(groups: Groups, name: str, ax: Axes) -> None:
         if bound := _lower_bound(runs, name):
             levels.setdefault("lower bound", {})[point] = bound
     for index, (label, by_point) in enumerate(levels.items()):
-        dashes, alike = (
-            ":" if label == "lower bound" else _DASHES[index % len(_DASHES)],
-            len(set(by_point.values())) == 1,
-        )
+        dashes = ":" if label == "lower bound" else _DASHES[index % len(_DASHES)]
+        alike = len(set(by_point.values())) == 1
         for point, value in by_point.items():
             ax.axhline(value, color=GREY if alike else colour(points.index(point)), linestyle=dashes, linewidth=0.9)
         (legend[label],) = ax.plot([], color=GREY, linestyle=dashes, linewidth=0.9)

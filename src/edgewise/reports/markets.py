@@ -48,10 +48,8 @@ def draw_payments(market: Market, ax: Axes) -> None:
 
 
 def draw_history(market: Market, series: Series, ax: Axes) -> None:
-    values, exact = (
-        np.array([series.read(step) for step in market.history], float),
-        np.array(series.read(market.exact or market.last), float),
-    )
+    values = np.array([series.read(step) for step in market.history], float)
+    exact = np.array(series.read(market.exact or market.last), float)
     names = (series.labels or market.game.servers.names)[: len(COLOURS)]
     lines = {}
     for index, name in enumerate(names):

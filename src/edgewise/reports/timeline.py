@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from edgewise.scheduling.result import Schedule
 
-UPLOAD, RUN, DOWNLOAD = range(3)
 STAGES = ("upload", "run", "download")
+RUN = STAGES.index("run")
 
 
 class Bar(NamedTuple):

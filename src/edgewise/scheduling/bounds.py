@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewise.arrays import Floats
 from edgewise.scheduling.kernels.bounding import crowded_tails, preemptive_makespan, weighted_load
 from edgewise.scheduling.kernels.lanes import DOWNLINK, UPLINK
 from edgewise.scheduling.kernels.ranking import outlook_table, priority_order
 from edgewise.scheduling.kernels.timing import Costs
 from edgewise.scheduling.problem import Problem
-from edgewise.workflows.graph import Floats
 
 TOLERANCE = 1e-9
 """Two times that differ by less than this part of themselves are the same: sums of floats differ by their order."""

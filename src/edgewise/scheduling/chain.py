@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from edgewise.arrays import Floats, Indices
 from edgewise.scheduling.bounds import least_outlook
 from edgewise.scheduling.kernels.annealing import Goal, Walk, anneal
 from edgewise.scheduling.kernels.moves import Recipe, Scratch
@@ -13,7 +14,6 @@ from edgewise.scheduling.kernels.timing import Times, place_all
 from edgewise.scheduling.problem import Problem
 from edgewise.scheduling.retiming import Sequence
 from edgewise.scheduling.timetable import NO_OUTLOOK, Timetable, new_draft
-from edgewise.workflows.graph import Floats, Indices
 
 _CYCLE = 200
 """The steps in a cycle, over the square of the tasks."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from ortools.sat.python import cp_model
 
+from edgewise.arrays import Floats, Indices
 from edgewise.progress import part_of
 from edgewise.scheduling.bounds import Bound, lower_bound
 from edgewise.scheduling.kernels.lanes import DOWNLINK, UPLINK
@@ -18,7 +19,6 @@ from edgewise.scheduling.retiming import Sequence
 from edgewise.scheduling.search import load_kernels, search
 from edgewise.scheduling.timetable import Options, Timetable
 from edgewise.units import show_time
-from edgewise.workflows.graph import Floats, Indices
 
 MOST_TASKS = 300
 _MOST_TERMS = 50_000
@@ -59,10 +59,8 @@ def exact(problem: Problem, options: Options) -> Timetable:
         rounding = "with no rounding of time" if problem.grain else f"with times rounded down to {model.tick:.0e} s"
         best.bound, best.remarks = bound._replace(slack=best.makespan - bound.time), (f"CP-SAT proved it, {rounding}.",)
     else:
-        best.bound, best.remarks = (
-            bound,
-            ("Not proven optimal: CP-SAT stopped first. A longer time limit may prove it.",),
-        )
+        best.bound = bound
+        best.remarks = ("Not proven optimal: CP-SAT stopped first. A longer time limit may prove it.",)
     best.interrupted = interrupted
     return best
 

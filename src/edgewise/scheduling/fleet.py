@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewise.arrays import Floats
 from edgewise.errors import InputError, located
 from edgewise.servers import AUTO, Servers
-from edgewise.workflows.graph import Floats
 
 
 @dataclass(frozen=True)

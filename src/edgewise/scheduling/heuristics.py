@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from edgewise.arrays import Floats
 from edgewise.scheduling.bounds import least_outlook
 from edgewise.scheduling.kernels.ranking import outlook_table, place_soonest_first, priority_order, upward_ranks
 from edgewise.scheduling.kernels.timing import ANY, Costs
 from edgewise.scheduling.problem import Problem
 from edgewise.scheduling.timetable import Options, Scheduler, Timetable
-from edgewise.workflows.graph import Floats
 
 _MIN_MIN_EFFORT = 20_000_000
 """The most pairs of a task and a server that min-min times, since comparing all ready tasks takes quadratic time."""

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from edgewise.arrays import Floats, Indices
 from edgewise.errors import InfeasibleError, InputError, listed, located, suggestion
 from edgewise.scheduling.fleet import Fleet
 from edgewise.scheduling.kernels.lanes import FIRST_CORE
 from edgewise.scheduling.kernels.timing import ANY, Costs
 from edgewise.servers import Servers
-from edgewise.workflows.graph import Floats, Indices, Workflow
+from edgewise.workflows.graph import Workflow
 
 MOST_SERVERS = 2_000
 MOST_CORES = 100_000

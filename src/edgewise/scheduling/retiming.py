@@ -4,10 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from edgewise.arrays import Floats, Indices
 from edgewise.scheduling.kernels.timing import Costs, Times, append_all, new_times
 from edgewise.scheduling.problem import Problem
 from edgewise.scheduling.timetable import Timetable
-from edgewise.workflows.graph import Floats, Indices
 
 
 class Sequence(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from edgewise.arrays import Floats, Indices
 from edgewise.errors import InputError
 from edgewise.progress import Progress, silent
 from edgewise.scheduling.bounds import Bound
@@ -14,7 +15,6 @@ from edgewise.scheduling.kernels.lanes import new_lanes
 from edgewise.scheduling.kernels.timing import ANY, Costs, Draft, Times, done_times, new_times, place_all
 from edgewise.scheduling.problem import Problem
 from edgewise.validation import whole_number
-from edgewise.workflows.graph import Floats, Indices
 
 NO_OUTLOOK = np.empty((0, 0))
 

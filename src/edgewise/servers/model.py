@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from edgewise.addresses import checked_url
+from edgewise.arrays import Floats
 from edgewise.errors import InputError, located, refuse_past, suggestion
 from edgewise.results import Table
 from edgewise.tables import Keys, quantity
@@ -136,7 +136,7 @@ class Servers(Keys):
     def names(self) -> list[str]:
         return [server.name for server in self.servers]
 
-    def column(self, key: str) -> NDArray[np.float64]:
+    def column(self, key: str) -> Floats:
         """Each server's value for a key of `Server`."""
         return np.array([getattr(server, key) for server in self.servers], np.float64)
 

@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from modulefinder import ModuleFinder
 from pathlib import Path
@@ -29,11 +29,14 @@ def code_of(method: object) -> Code:
             continue
         root = places[0].parent
         if any(root.is_relative_to(library) for library in _LIBRARIES):
-            files, into = [file for place in places for file in [*place.rglob("*.py")] or [place]], code.installed
+            code.installed.update(_contents(root, (file for place in places for file in [place, *place.rglob("*.py")])))
         else:
-            files, into = _imported_from(root, module), code.loose
-        into |= {file.relative_to(root).as_posix(): file.read_bytes() for file in files if file.is_file()}
+            code.loose.update(_contents(root, _imported_from(root, module)))
     return code
+
+
+def _contents(root: Path, files: Iterable[Path]) -> dict[str, bytes]:
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in files if file.is_file()}
 
 
 def _modules(method: object) -> Iterator[str]:

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
+from edgewise.arrays import Floats
 from edgewise.estimates import Interval, estimate
 from edgewise.studies.kinds.base import Curves, Metrics
 from edgewise.studies.metrics import better_way
 from edgewise.studies.study import Settings
-from edgewise.workflows.graph import Floats
 
 _TIE = 1e-9
 """Two values this near, relatively, are a tie."""

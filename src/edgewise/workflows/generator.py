@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from edgewise.arrays import Indices
 from edgewise.errors import located
 from edgewise.units import RATE, SPEED
 from edgewise.validation import real_number, whole_number
-from edgewise.workflows.graph import MOST_TASKS, Indices, Task, Workflow
+from edgewise.workflows.graph import MOST_TASKS, Task, Workflow
 
 _WIDEST_FAN_IN = 12
 """A level counts as no wider than this for `density`, so that edges grow with the tasks and not with their square."""

@@ -8,15 +8,13 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edgewise.arrays import Floats, Indices
 from edgewise.errors import InputError, refuse_past, suggestion
 from edgewise.results import Table
 from edgewise.units import LARGEST, show_quantity
 from edgewise.workflows.speed import ReferenceSpeed
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
 MOST_TASKS, MOST_EDGES = 1_000_000, 7_000_000
 
 

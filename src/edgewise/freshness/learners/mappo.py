@@ -1,12 +1,11 @@
 """Our learner: one actor for all terminals and one for all stations, trained by PPO with a critic that sees all."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from edgewise.freshness.allocation import Demands
@@ -16,6 +15,7 @@ from edgewise.freshness.learners.teams import Team
 from edgewise.freshness.policies import most_age_per_bit, nearest_station
 from edgewise.freshness.simulator import State, World, demands_of, reset, step
 from edgewise.learning.course import Trees
+from edgewise.learning.descent import ADAM, descend
 from edgewise.learning.networks import Shortcut
 from edgewise.learning.ppo import Evaluation, Experience, advantages, ppo_loss, standardised
 
@@ -30,7 +30,6 @@ _NOISE = 0.25
 """Of the logarithms of priorities."""
 _IMITATION = 15
 """So many first updates copy `max-weight`."""
-_ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
 
 
 class _Slot(NamedTuple):
@@ -53,7 +52,7 @@ def start(worlds: World, team: Team, key: PRNGKeyArray) -> Trees:
     return {
         "policy": team,
         "critic": critic,
-        "moments": _ADAM.init((team, critic)),
+        "moments": ADAM.init((team, critic)),
         "runs": jax.vmap(reset)(worlds, jax.random.split(second, RUNS)),
     }
 
@@ -74,12 +73,7 @@ def update(worlds: World, trees: Trees, count: Array, rate: Array, key: PRNGKeyA
             + copying * unlike.mean()
         )
 
-    def learn(state: tuple[Any, Any], part: tuple[_Slot, Experience]) -> tuple[tuple[Any, Any], None]:
-        steps, moments = _ADAM.update(jax.grad(loss)(state[0], *part), state[1])
-        return (optax.apply_updates(state[0], optax.tree.scale(-rate * (1 + 2 * copying), steps)), moments), None
-
-    parts = jax.tree.map(lambda whole: whole.reshape(_PARTS, -1, *whole.shape[1:]), (slots, then))
-    (team, critic), moments = jax.lax.scan(learn, (networks, trees["moments"]), parts)[0]
+    (team, critic), moments = descend(loss, networks, trees["moments"], (slots, then), _PARTS, rate * (1 + 2 * copying))
     return {"policy": team, "critic": critic, "moments": moments, "runs": runs}
 
 

@@ -131,10 +131,8 @@ def _explore(world: World, team: Team, state: State, key: PRNGKeyArray) -> _Tran
     """Each agent acts at random with probability epsilon."""
     sights, count = sights_of(world, state, team.first_come), world.terminals.count
     keys = jax.random.split(key, 6)
-    wild, noise = (
-        jax.random.uniform(keys[0], (count + world.stations.count,)) < _EPSILON,
-        jax.random.normal(keys[1], (count,)),
-    )
+    wild = jax.random.uniform(keys[0], (count + world.stations.count,)) < _EPSILON
+    noise = jax.random.normal(keys[1], (count,))
     picks = tuple(
         jax.random.categorical(each, jnp.where(wild[:count, None] & allowed, 0, logits))
         for each, logits, allowed in zip(keys[2:], team.logits(sights), sights.allowed, strict=False)

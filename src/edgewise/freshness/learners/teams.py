@@ -75,11 +75,9 @@ class Alike(Team):
 
     def __init__(self, key: PRNGKeyArray, first_come: bool) -> None:
         *keys, last = jax.random.split(key, 4)
-        self.terminals, self.stations, self.first_come = (
-            tuple(map(Picker, keys)),
-            Shortcut(DEMAND, _WIDTH, 1, last),
-            first_come,
-        )
+        self.terminals = tuple(map(Picker, keys))
+        self.stations = Shortcut(DEMAND, _WIDTH, 1, last)
+        self.first_come = first_come
 
     def _logits(self, sights: Sights) -> Logits:
         return _picks(self.terminals, sights.own, sights.options)
@@ -104,11 +102,9 @@ class Apart(Team):
 
     def __init__(self, key: PRNGKeyArray, first_come: bool, counts: tuple[int, int]) -> None:
         one = Alike(key, first_come)
-        self.terminals, self.stations, self.first_come = (
-            copies(one.terminals, counts[0]),
-            copies(one.stations, counts[1]),
-            first_come,
-        )
+        self.terminals = copies(one.terminals, counts[0])
+        self.stations = copies(one.stations, counts[1])
+        self.first_come = first_come
 
     def _logits(self, sights: Sights) -> Logits:
         return jax.vmap(_picks)(self.terminals, sights.own, sights.options)

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edgewise.addresses import token_of, token_variable
+from edgewise.arrays import Floats
 from edgewise.errors import InputError, SellerError, listed, located, needs_extra
 from edgewise.pricing.remote import protocol
 from edgewise.pricing.terms import Resource
 from edgewise.servers import Server, Terms
 from edgewise.validation import validate
-from edgewise.workflows.graph import Floats
 
 with needs_extra("serve"):
     import httpx
@@ -126,10 +126,8 @@ class _Seller:
             else:
                 if status not in _BUSY:
                     return self._document(status, body)
-                failure, pause = (
-                    f"it is busy or down (HTTP {status}). Try later.",
-                    pause and (protocol.WINDOW if status == 429 else pause),
-                )
+                failure = f"it is busy or down (HTTP {status}). Try later."
+                pause = pause and (protocol.WINDOW if status == 429 else pause)
             time.sleep(pause or 0)
         raise InputError(failure)
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewise.arrays import Floats, Indices
 from edgewise.scheduling.kernels.compiling import inlined, kernel, natural
 from edgewise.scheduling.kernels.critical import critical_steps
 from edgewise.scheduling.kernels.moves import Recipe, Scratch, below, chance, change, uniform
 from edgewise.scheduling.kernels.ranking import priority_order
 from edgewise.scheduling.kernels.timing import ANY, Costs, Draft, Times, best_slot, place_all, restart, take
-from edgewise.workflows.graph import Floats, Indices
 
 _LATENESS_WEIGHT = 2.0
 _MEAN_WEIGHT = 0.08

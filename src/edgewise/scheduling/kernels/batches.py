@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewise.arrays import Floats, Indices
 from edgewise.scheduling.kernels.compiling import inlined, kernel, natural
 from edgewise.scheduling.kernels.lanes import NO_GAP, Lanes
 from edgewise.scheduling.kernels.timing import (
@@ -20,7 +21,7 @@ from edgewise.scheduling.kernels.timing import (
     restart,
     take,
 )
-from edgewise.workflows.graph import Adjacency, Floats, Indices
+from edgewise.workflows.graph import Adjacency
 
 AHEAD = 5
 """How many of the following tasks a learner sees."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewise.arrays import Floats, Indices
 from edgewise.scheduling.kernels.compiling import inlined, natural
-from edgewise.workflows.graph import Floats, Indices
 
 UPLINK, DOWNLINK, FIRST_CORE = 0, 1, 2
 NO_GAP = -1

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewise.arrays import Indices
 from edgewise.scheduling.kernels.compiling import inlined
 from edgewise.scheduling.kernels.timing import ANY, Costs
-from edgewise.workflows.graph import Adjacency, Indices
+from edgewise.workflows.graph import Adjacency
 
 # The moves' chances, added up. These and the other constants of the search were tuned on generated graphs.
 _SHIFT, _MOVE, _SWAP, _CLUSTER, _EXCHANGE = 0.08, 0.26, 0.52, 0.82, 0.91

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
+from edgewise.arrays import Floats, Indices
 from edgewise.scheduling.kernels.compiling import kernel
 from edgewise.scheduling.kernels.timing import ANY, Costs, Draft, best_slot, take
-from edgewise.workflows.graph import Floats, Indices
 
 
 @kernel

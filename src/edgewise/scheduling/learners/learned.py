@@ -5,11 +5,11 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from edgewise.arrays import Floats
 from edgewise.learning.networks import Dense
 from edgewise.scheduling.kernels.batches import FEATURES
 from edgewise.scheduling.learners.policy import Chooser, Episodes, Policy, by_problem
 from edgewise.scheduling.learners.rollouts import Rollouts
-from edgewise.workflows.graph import Floats
 
 _WIDTH = 64
 

@@ -49,7 +49,8 @@ class Lessons:
 
     def settings(self) -> dict[str, Any]:
         """What tells these lessons from others."""
-        inputs = [[workflow.to_dict() for workflow in self.workflows], self.servers and self.servers.model_dump()]
+        servers = self.servers and self.servers.model_dump(exclude={"servers": {"__all__": {"url", "ca_file"}}})
+        inputs = [[workflow.to_dict() for workflow in self.workflows], servers]
         digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:12]
         return {"servers": self.servers and len(self.servers.servers), "digest of inputs": digest}
 

@@ -9,8 +9,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 from numpy.typing import NDArray
 
+from edgewise.arrays import Floats, Indices
 from edgewise.scheduling.learners.rollouts import Rollouts
-from edgewise.workflows.graph import Floats, Indices
 
 
 class Episodes(NamedTuple):

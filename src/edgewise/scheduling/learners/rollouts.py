@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewise.arrays import Floats, Indices
 from edgewise.scheduling.bounds import least_outlook, work_of
 from edgewise.scheduling.heuristics import mean_ranks
 from edgewise.scheduling.kernels.batches import FEATURES, Batch, Features, describe_step, place_step, time_choices
@@ -15,7 +16,6 @@ from edgewise.scheduling.kernels.ranking import priority_order
 from edgewise.scheduling.kernels.timing import ANY, Draft, new_times
 from edgewise.scheduling.problem import Problem
 from edgewise.scheduling.timetable import Timetable
-from edgewise.workflows.graph import Floats, Indices
 
 
 class Rollouts:

@@ -8,12 +8,13 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array
 
-from edgewise.errors import InputError, suggestion
+from edgewise.arrays import Floats
+from edgewise.errors import InputError, require_known
 from edgewise.files import AnyPath
 from edgewise.learning.course import Course, Trees
+from edgewise.learning.descent import ADAM, descend
 from edgewise.learning.keys import key_of
 from edgewise.learning.ppo import Evaluation, Experience, advantages, ppo_loss
 from edgewise.progress import Progress, silent
@@ -24,7 +25,7 @@ from edgewise.scheduling.learners.rollouts import Rollouts
 from edgewise.servers import Servers
 from edgewise.training import Training
 from edgewise.validation import whole_number
-from edgewise.workflows.graph import Floats, Workflow
+from edgewise.workflows.graph import Workflow
 
 
 class _Recipe(NamedTuple):
@@ -37,7 +38,6 @@ class _Recipe(NamedTuple):
 
 _RECIPES = {"learned": _Recipe(4e-3, 0.9, 0.025), "s2s": _Recipe(2e-3, 0.9, 0.01)}
 _QUOTA_PENALTY = 5.0
-_OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
 
 
 def train_scheduler(
@@ -55,15 +55,12 @@ def train_scheduler(
 
     Without workflows it trains on generated graphs, and without servers on generated fleets.
     """
-    if model not in _RECIPES:
-        raise InputError(f'there is no model "{model}". {suggestion(model, _RECIPES)}')
+    require_known("model", model, _RECIPES)
     if sharing != "whole" and (sharing, model) != ("quota", "s2s"):
         raise InputError(f'sharing is "{sharing}". Use "whole", or, for s2s with its quota penalty, "quota".')
-    updates, seed, lessons = (
-        whole_number("updates", updates, 1, 10**8),
-        whole_number("seed", seed, 0),
-        Lessons(workflows, servers),
-    )
+    updates = whole_number("updates", updates, 1, 10**8)
+    seed = whole_number("seed", seed, 0)
+    lessons = Lessons(workflows, servers)
     settings = {"updates": updates, "seed": seed, "sharing": sharing, **lessons.settings()}
     course, recipe, exam = Course(output, model, settings), _RECIPES[model], lessons.exam()
 
@@ -90,7 +87,7 @@ def train_scheduler(
         return {"policy": policy, "moments": moments}
 
     policy = new_policy(model, settings, key_of(seed))
-    trees = {"policy": policy, "moments": _OPTIMISER.init(policy)}
+    trees = {"policy": policy, "moments": ADAM.init(policy)}
     course.run(trees, learn, partial(over_heft, exam=exam), "{:.3f} of heft's makespan", progress)
     judges = f"{len(lessons.kept_out)} of your workflows" if lessons.kept_out else "generated graphs"
     usage = f"--scheduler {model} --weights {output}"
@@ -135,12 +132,7 @@ def _learn(
             entropy_weight=recipe.entropy_weight,
         )
 
-    def step(state: tuple[Policy, Any], part: tuple[Episodes, Experience]) -> tuple[tuple[Policy, Any], None]:
-        changes, moments = _OPTIMISER.update(jax.grad(loss)(state[0], *part), state[1])
-        return (optax.apply_updates(state[0], optax.tree.scale(-rate, changes)), moments), None
-
-    parts = jax.tree.map(lambda whole: whole.reshape(PARTS, -1, *whole.shape[1:]), (episodes, then))
-    return jax.lax.scan(step, (policy, moments), parts)[0]
+    return descend(loss, policy, moments, (episodes, then), PARTS, rate)
 
 
 def _evaluation(episodes: Episodes, logits: Array, values: Array) -> Evaluation:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgewise.arrays import Floats
 from edgewise.estimates import Interval, estimate, show_estimate
 from edgewise.studies.comparison import Comparison
 from edgewise.studies.statistics import Run, metric, pairs_of, values_of
-from edgewise.workflows.graph import Floats
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot be judged"
 Reader = Callable[[Run], float | None]

@@ -39,10 +39,8 @@ def _common(networks: Trees) -> tuple[Any, ...]:
 def _parts(networks: Trees) -> tuple[Any, Any]:
     actors, critics = federated(networks)
     count = len(jax.tree.leaves(actors)[0])
-    terminals, stations = (
-        jax.tree.map(lambda leaf: leaf[:count], critics),
-        jax.tree.map(lambda leaf: leaf[count:], critics),
-    )
+    terminals = jax.tree.map(lambda leaf: leaf[:count], critics)
+    stations = jax.tree.map(lambda leaf: leaf[count:], critics)
     return (actors, terminals), (stations, _common(networks))
 
 

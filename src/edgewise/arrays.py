@@ -1,0 +1,7 @@
+"""The two kinds of NumPy array that pass between modules."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
