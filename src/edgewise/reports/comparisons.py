@@ -12,7 +12,7 @@ from edgewise.estimates import estimate
 from edgewise.reports.style import ACCENT, GREY, Chart, colour, plain, plain_log_ticks, side_legend, tidy
 from edgewise.studies.comparison import Comparison
 from edgewise.studies.metrics import label_of, words_of
-from edgewise.studies.statistics import Run, grouped, metric, pairs_of, values_of
+from edgewise.studies.statistics import Run, grouped, metric, pairs_of, spelt, values_of
 
 Groups = dict[tuple[str, str], list[Run]]
 """By point of the sweep and method."""
@@ -65,7 +65,10 @@ def _draw_curves(groups: Groups, name: str, ax: Axes) -> None:
     levels: dict[str, dict[str, float]] = {}
     for (point, method), runs in groups.items():
         if curves := next((run.curves for run in runs if name in run.curves), None):
-            across, ink = next(iter(curves)), colour(points.index(point) if len(points) > 1 else len(legend))
+            across, ink = (
+                next(iter(curves)),
+                colour(points.index(point) if len(points) > 1 else list(groups).index((point, method))),
+            )
             means, intervals = zip(*map(estimate, values_of(runs, lambda run: run.curves.get(name)).T), strict=True)
             label = plain(_telling(point, points) or method, 40)
             (legend[label],) = ax.plot(curves[across], means, color=ink, linewidth=1.3)
@@ -81,7 +84,7 @@ def _draw_curves(groups: Groups, name: str, ax: Axes) -> None:
         for point, value in by_point.items():
             ax.axhline(value, color=GREY if alike else colour(points.index(point)), linestyle=dashes, linewidth=0.9)
         (legend[label],) = ax.plot([], color=GREY, linestyle=dashes, linewidth=0.9)
-    _scale(ax, np.concatenate([np.asarray(line.get_ydata()) for line in ax.lines]), fit=True)
+    _scale(ax, name, np.concatenate([np.asarray(line.get_ydata()) for line in ax.lines]), fit=True)
     side_legend(ax, legend)
     tidy(ax, across, label_of(name))
 
@@ -89,6 +92,7 @@ def _draw_curves(groups: Groups, name: str, ax: Axes) -> None:
 def _draw_spread(groups: Groups, name: str, baseline: str | None, ax: Axes) -> None:
     """Box plots, with the mean and its interval on each. Over a baseline, the mean is geometric."""
     points, methods = (list(dict.fromkeys(key[part] for key in groups)) for part in (0, 1))
+    inks = {method: colour(index) for index, method in enumerate(methods)}
     methods = [method for method in methods if method != baseline]
     width, legend, drawn = 0.8 / len(methods), dict[str, Artist](), [np.ones(int(bool(baseline)))]
     for (point, method), runs in groups.items():
@@ -100,17 +104,20 @@ def _draw_spread(groups: Groups, name: str, baseline: str | None, ax: Axes) -> N
             continue
         index, middle = methods.index(method), points.index(point)
         place = middle - 0.4 + width * (index + 0.5)
-        legend[plain(method)] = _draw_box(values, place, 0.7 * width, colour(index), bool(baseline), ax)
+        legend[plain(method)] = _draw_box(values, place, 0.7 * width, inks[method], bool(baseline), ax)
         drawn.append(values)
         if not baseline and (bound := _lower_bound(runs, name)):
             (legend["lower bound"],) = ax.plot([middle - 0.45, middle + 0.45], [bound] * 2, color=GREY, linestyle=":")
             drawn.append(np.array([bound]))
     if baseline:
         legend[plain(baseline)] = ax.axhline(1, color=GREY, linestyle="--", linewidth=0.9)
-    if len(points) > 1:
+    swept = [groups[point, methods[0]][0].settings for point in points]
+    keys = list(dict.fromkeys(key for settings in swept for key in settings)) * (len(points) > 1)
+    if keys:
         shown = range(0, len(points), len(points) // 16 + 1)
+        most = max(90 // len(shown), 6)
         ax.set_xticks(
-            shown, ["\n".join(map(plain, points[at].split(", "))) for at in shown], size=9 if len(points) < 7 else 6
+            shown, ["\n".join(plain(spelt(swept[at].get(key, "")), most) for key in keys) for at in shown], size=9
         )
     else:
         ax.set_xticks(
@@ -118,10 +125,14 @@ def _draw_spread(groups: Groups, name: str, baseline: str | None, ax: Axes) -> N
         )
         legend = {label: artist for label, artist in legend.items() if label not in map(plain, methods)}
     ax.set_xlim(-0.5, len(points) - 0.5)
-    _scale(ax, np.concatenate(drawn), fit=False)
+    _scale(ax, name, np.concatenate(drawn), fit=False)
     if legend:
         side_legend(ax, legend)
-    tidy(ax, "", f"{words_of(name)} over {plain(baseline)}'s" if baseline else label_of(name))
+    tidy(
+        ax,
+        plain(" / ".join(map(words_of, keys)), 100),
+        f"{words_of(name)} over {plain(baseline)}'s" if baseline else label_of(name),
+    )
 
 
 def _draw_box(values: Floats, place: float, width: float, ink: str, geometric: bool, ax: Axes) -> Artist:
@@ -154,12 +165,12 @@ def _lower_bound(runs: list[Run], name: str) -> float | None:
     return float(np.mean(values)) if len(values) else None
 
 
-def _scale(ax: Axes, values: Floats, fit: bool) -> None:
+def _scale(ax: Axes, name: str, values: Floats, fit: bool) -> None:
     """Logarithmic where the values differ much. With `fit`, a wide interval does not stretch the axis."""
     if not len(values):
         return
     low, high = values.min(), values.max()
-    if low > 0 and high > 8 * low:
+    if low > 0 and high > 8 * low and not name.endswith("utility"):
         ax.set(yscale="log", ylim=(low / 1.25, high * 1.25))
         plain_log_ticks(ax.yaxis)
     elif fit and high > low:

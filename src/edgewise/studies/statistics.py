@@ -64,9 +64,12 @@ class Line(NamedTuple):
 
 def point_of(settings: Settings) -> str:
     """A point of the sweep, in words."""
-    return ", ".join(
-        f"{key} {str(value).lower() if isinstance(value, bool) else value}" for key, value in settings.items()
-    )
+    return ", ".join(f"{key} {spelt(value)}" for key, value in settings.items())
+
+
+def spelt(value: object) -> str:
+    """As a study file has it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def grouped(runs: Iterable[Run]) -> dict[tuple[str, str], list[Run]]:

@@ -20,18 +20,20 @@ class Sample(NamedTuple):
     name: str
     runs: list[Run]
     read: Reader
+    place: int
+    """Of its first run, in the study."""
 
     @classmethod
     def of(cls, study: Comparison, name: str, read: Reader | str, method: str, **settings: Any) -> "Sample":
         runs = [run for run in study.runs if run.method == method and settings.items() <= run.settings.items()]
-        return cls(name, runs, metric(read) if isinstance(read, str) else read)
+        return cls(name, runs, metric(read) if isinstance(read, str) else read, study.runs.index(runs[0]))
 
     @property
     def values(self) -> Floats:
         return values_of(self.runs, self.read)
 
     def __str__(self) -> str:
-        return f"{self.name} {show_estimate(*estimate(self.values)) if len(self.values) else 'failed'}"
+        return f"{self.name}: {show_estimate(*estimate(self.values)) if len(self.values) else 'failed'}"
 
 
 class Margin(NamedTuple):
@@ -65,8 +67,8 @@ class Claim(NamedTuple):
             verdict = FAILS
         else:
             verdict = HOLDS if all(interval and interval[0] > 0 for interval in intervals) else UNCLEAR
-        samples = dict.fromkeys(str(sample) for margin in margins for sample in margin.samples)
-        return cls(claim, verdict, f"{measure}: {'; '.join(samples)}", intervals)
+        samples = {sample.place: str(sample) for margin in margins for sample in margin.samples}
+        return cls(claim, verdict, f"{measure}. {'; '.join(samples[place] for place in sorted(samples))}", intervals)
 
 
 def swing(name: str) -> Reader:

@@ -16,7 +16,7 @@ _UNSTEADINESS = swing("mean_age")
 
 
 def _at(study: Comparison, key: str, value: object, read: Reader | str = "mean_age", **others: object) -> Sample:
-    return Sample.of(study, f"{value}:", read, "fed-drl", **{key: value}, **others)
+    return Sample.of(study, str(value), read, "fed-drl", **{key: value}, **others)
 
 
 def figure_6(study: Comparison) -> Iterator[Claim]:
@@ -53,7 +53,7 @@ def figure_8(study: Comparison) -> Iterator[Claim]:
 
 def figure_9(study: Comparison) -> Iterator[Claim]:
     usual, crowded, more, most = (
-        Sample.of(study, f"{terminals} on {stations}:", "mean_age", "fed-drl", stations=stations, terminals=terminals)
+        Sample.of(study, f"{terminals} on {stations}", "mean_age", "fed-drl", stations=stations, terminals=terminals)
         for stations, terminals in ((4, 30), (4, 60), (8, 60), (12, 60))
     )
     yield Claim.judged("Too many terminals hurt", _AGE, below(usual, crowded))

@@ -46,14 +46,14 @@ def figure_7(study: Comparison) -> Iterator[Claim]:
     for resource, unit, scale in (("compute", "GHz", 1e9), ("bandwidth", "Mbit/s", 1e6)):
         for how in ("bought", "used"):  # Each value is the mean over both graphs.
             read = partial(amount, f"{resource}_{how}", scale)
-            samples = [Sample.of(study, f"with {count},", read, "s2s", servers=count) for count in _SERVERS]
+            samples = [Sample.of(study, f"{count} servers", read, "s2s", servers=count) for count in _SERVERS]
             claim = f"Less {resource} is {how} from each server as servers are added"
             yield Claim.judged(claim, f"{unit} a server", *(below(more, fewer) for fewer, more in pairwise(samples)))
 
 
 def figure_8(study: Comparison) -> Iterator[Claim]:
     speedups = [
-        Sample.of(study, f"{branches} branches on {count},", "speedup", "s2s", branches=branches, servers=count)
+        Sample.of(study, f"{branches} branches on {count}", "speedup", "s2s", branches=branches, servers=count)
         for branches in _BRANCHES
         for count in _SERVERS
     ]
