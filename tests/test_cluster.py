@@ -40,7 +40,6 @@ def study(cli, tmp_path, monkeypatch):
     )
     alone = [run.metrics for run in ew.compare("mine/s.toml", "alone").runs]
     Path("workers").unlink()
-    sys.modules.pop("slow")
     return alone
 
 

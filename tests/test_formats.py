@@ -41,6 +41,7 @@ def test_a_table_as_people_save_it(cli, text):
         ('id,cycles,predecessors\na,"1,500",\n', "csv", "thousands or decimals"),
         ("id,cycles,upstream\na,1,\n", "csv", 'no column is named "predecessors"'),
         ("id,cycles,predecessors\nab,1,\nc,1,ac\n", "csv", 'no task has the id "ac"'),
+        ("id,cycles,predecessors\na,1,\nTotal,1,\n", "csv", "or the sum of all"),
         ("id,cycles,predecessors\na,-1,\n", "csv", "line 2"),
         ("2\n0 0 0\n1 5 1 0\n", "stg", "first line says 2"),
         ("1\n0 0 0\n1 5 2 0\n2 0 1 1\n", "stg", "line 3: task 1 should have 2"),

@@ -43,13 +43,6 @@ def write_study(methods, more="seeds = 3"):
     Path("s.toml").write_text(f'kind = "pricing"\nmethods = {json.dumps(methods)}\n{more}')
 
 
-@pytest.fixture(autouse=True)
-def forget_modules():
-    yield
-    for name in ("offers", "helper"):
-        sys.modules.pop(name, None)
-
-
 def metrics(result):
     return [run.metrics for run in result.runs]
 

@@ -1,13 +1,18 @@
 """The source files of a user's own method: to notice a change, and to send to a cluster."""
 
 import importlib.util
+import inspect
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from importlib.machinery import PathFinder
 from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import NamedTuple
+
+from edgewise.plugins import searching
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
@@ -35,6 +40,22 @@ def code_of(method: object) -> Code:
     return code
 
 
+@contextmanager
+def trying_modules(*folders: Path) -> Iterator[None]:
+    """Modules imported inside from these folders are forgotten afterwards, so that the next study sees any edit."""
+    before, places = set(sys.modules), [folder.absolute() for folder in folders]
+    importlib.invalidate_caches()
+    try:
+        with searching(*folders):
+            yield
+    finally:
+        for name in sys.modules.keys() - before:
+            package, file = name.partition(".")[0], inspect.getattr_static(sys.modules[name], "__file__", None)
+            own = (place / each for place in places for each in (package, f"{package}.py"))
+            if file and package not in before and any(map(Path(file).is_relative_to, own)):
+                del sys.modules[name]
+
+
 def _contents(root: Path, files: Iterable[Path]) -> dict[str, bytes]:
     return {file.relative_to(root).as_posix(): file.read_bytes() for file in files if file.is_file()}
 
@@ -54,7 +75,8 @@ def _places(package: str) -> list[Path]:
     if package == "__main__":
         script = Path(getattr(sys.modules[package], "__file__", ""))
         return [script.absolute()] * script.is_file()
-    if not (spec := importlib.util.find_spec(package)):
+    # As a new process would find it, whatever this one has imported under that name.
+    if not (spec := PathFinder.find_spec(package) or importlib.util.find_spec(package)):
         return []
     return [Path(place).absolute() for place in spec.submodule_search_locations or filter(None, [spec.origin])]
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from edgewise.errors import InputError, located, require_known
-from edgewise.plugins import searching
-from edgewise.studies.code import code_of
+from edgewise.studies.code import code_of, trying_modules
 from edgewise.studies.fingerprints import fingerprint, own_code
 from edgewise.studies.kinds.base import Generated, Kind, Source, among, kind_named
 from edgewise.studies.sources import sources_of
@@ -43,7 +42,7 @@ class Expansion:
         self.modules: dict[str, bytes] = {}
         """The user's own source files."""
         self._subjects: dict[str, Packed] = {}
-        with located(study.path), searching(study.folder, Path()):
+        with located(study.path), trying_modules(study.folder, Path()):
             for metric in study.metrics or []:
                 require_known("metric", metric, self.kind.metrics)
             self.jobs = list(self._jobs(sources_of(study, output)))

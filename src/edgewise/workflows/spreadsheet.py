@@ -22,6 +22,7 @@ _SIZES = [
     rf"({name})(size|data)?(in)?({_SIZE_UNIT})?" for name in ("input|in", "output|out", "externalinput", "finaloutput")
 ]
 """In the order of a `Task`'s."""
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _NOBODY = ("", "-", "none", "na", "n/a", "null", "nan")
 
 
@@ -40,6 +41,10 @@ def from_csv(data: bytes, reference_speed: float | None) -> Workflow:
     known, edges = set(ids), list[Edge]()
     for task, cell in zip(ids, sheet.cells(after), strict=True):
         edges += (Edge(source, task) for source in _listed_in(cell, known))
+    if _TOTAL.fullmatch(ids[-1]) and not any(ids[-1] in edge for edge in edges):
+        raise InputError(
+            f'line {sheet.lines[-1]}: "{ids[-1]}" could be a task, or the sum of all. Rename or remove it.'
+        )
     workflow = Workflow(
         map(Task, ids, amounts, *(_bytes(sheet, column) for column in sized)), edges, reference_speed=speed
     )
