@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 EXTRAS := dev,envs,flower,ray,serve
 MONTAGE := ../shared/data/wfformat/montage-chameleon-2mass-04d-001.json
 SERVERS := ../shared/data/four-relay.toml
@@ -17,13 +18,14 @@ test: .venv/.installed-extras
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
 
-.venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/.installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) .
 	touch $@
 
-.venv/.installed-extras: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+.venv/.installed-extras: pyproject.toml | $(BIN)/uv
+	$(INSTALL) ".[$(EXTRAS)]"
 	touch $@ .venv/.installed

@@ -1,11 +1,12 @@
 """Other Python processes of this program, which end when it does."""
 
+import math
 import os
 import signal
 import threading
 import time
 
-from loky import ProcessPoolExecutor
+from loky import ProcessPoolExecutor, process_executor
 
 from edgewise.machine import ON_ONE_CORE
 
@@ -21,6 +22,7 @@ def _serve(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf  # It would take compiled code for a leak, and restart.
     os.dup2(2, 1)  # Standard output is for the answer alone.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on.
     threading.Thread(target=watch, daemon=True).start()

@@ -1,5 +1,7 @@
 """Reading a workflow file of any format."""
 
+import re
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from edgewise.workflows.stg import from_stg
 from edgewise.workflows.wfformat import from_wfformat
 from edgewise.workflows.wfformat_old import from_old_wfformat
 
+_DOT_TASK = re.compile(rb"\n[^\n>\[]*+\[")
 _SUFFIXES = (".json", ".xml", ".dax", ".dot", ".gv", ".csv", ".tsv", ".stg")
 
 
@@ -51,7 +54,9 @@ def _parsed(data: bytes, suffix: str, speed: float | None, cycles_per_bit: float
         case ".dot" | ".gv":
             from edgewise.workflows.dot import from_dot  # Graphviz loads only when it is needed.
 
-            _refuse_too_many(data.count(b"[") - data.count(b"->"), data.count(b"->"))
+            edges, lists = data.count(b"->"), data.count(b"[")
+            declared = islice(_DOT_TASK.finditer(data), MOST_TASKS + 1 if lists > MOST_TASKS >= lists - edges else 0)
+            _refuse_too_many(max(lists - edges, sum(1 for _ in declared)), edges)
             return from_dot(data, speed, cycles_per_bit)
     return from_stg(data, speed) if suffix == ".stg" else from_csv(data, speed)
 

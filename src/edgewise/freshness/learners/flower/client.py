@@ -20,7 +20,7 @@ from edgewise.learning.course import Trees
 from edgewise.learning.keys import key_of
 
 
-class Group(NumPyClient):
+class Group(NumPyClient):  # type: ignore[misc]
     """In its runs, the terminals of the other groups act as the mean terminal would."""
 
     def __init__(self, scenario: Scenario, token: str) -> None:

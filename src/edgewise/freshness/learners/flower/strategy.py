@@ -14,7 +14,7 @@ from edgewise.freshness.learners.critics import mixed
 from edgewise.freshness.learners.off_policy import EVERY
 
 
-class Mixing(Strategy):
+class Mixing(Strategy):  # type: ignore[misc]
     """Its parameters are the two arrays of a `Flat`. Each client has a stretch of the terminals, in order.
 
     A client is sent its own terminals' rows, the mean row, and what is shared. It returns the first and the last.
