@@ -21,7 +21,7 @@ def scheduling(methods, inputs, tasks, seeds):
 
 
 timed(scheduling(["search"], 1, 20, 1), 1)  # Compiles.
-long = scheduling(["heft", "search"], 20, 60, 3)
+long = scheduling(["heft", "search"], 80, 60, 3)
 (one, alone), (two, together) = timed(long, 1), timed(long, 2)
 same = [run.metrics for run in alone.runs] == [run.metrics for run in together.runs]
 print(f"One core {one:.1f} s, two {two:.1f} s: {one / two:.2f} times. The same metrics: {same}.")

@@ -11,7 +11,7 @@ import numpy as np
 from edgewise.errors import InfeasibleError
 from edgewise.planning.shop import NO_BANDWIDTH, Deal, Setup, Shop, quickest
 from edgewise.pricing.terms import Offer
-from edgewise.scheduling.heuristics import heft, thrifty_heft
+from edgewise.scheduling.heuristics import heft, thrifty_hefts
 from edgewise.scheduling.kernels.timing import Times
 from edgewise.scheduling.problem import Problem
 from edgewise.scheduling.timetable import Options
@@ -44,11 +44,7 @@ def unbeaten(points: Iterable[Point]) -> tuple[Point, ...]:
 
 def list_schedule(problem: Problem) -> Times:
     """The quick stand-in for a search."""
-    return min(
-        heft(problem, Options()),
-        *(thrifty_heft(problem, price) for price in (2.0, 12.0)),
-        key=lambda each: each.makespan,
-    ).times
+    return min(thrifty_hefts(problem, (2.0, 12.0)), key=lambda each: each.makespan).times
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The baselines and the published list schedulers. Each inserts tasks into gaps, in both network models."""
 
 import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -43,13 +44,14 @@ def heft(problem: Problem, options: Options) -> Timetable:
     return Timetable(problem).place_all(priority_order(problem.costs, mean_ranks(problem, problem.costs)))
 
 
-def thrifty_heft(problem: Problem, price: float) -> Timetable:
-    """HEFT that also counts what is still to come after a task, and `price` times the time that it takes from
-    others.
-    """
+def thrifty_hefts(problem: Problem, prices: Iterable[float]) -> Iterator[Timetable]:
+    """HEFT; then HEFT that also counts what is still to come, and each price times the time taken from others."""
     costs = problem.costs
     order = priority_order(costs, mean_ranks(problem, costs))
-    return Timetable(problem).place_all(order, outlook=least_outlook(problem, costs) + price * time_taken(costs))
+    yield Timetable(problem).place_all(order)
+    outlook, taken = least_outlook(problem, costs), time_taken(costs)
+    for price in prices:
+        yield Timetable(problem).place_all(order, outlook=outlook + price * taken)
 
 
 def time_taken(costs: Costs) -> Floats:

@@ -63,8 +63,7 @@ def _lower_case(value: Any, depth: int) -> Any:
 
 def to_native(workflow: Workflow) -> str:
     """The workflow as JSON text, with a line for each task and edge."""
-    lists = (
-        f'"{key}": [' + ",".join(f"\n  {json.dumps(row)}" for row in rows) + "]"
-        for key, rows in workflow.to_dict().items()
-    )
-    return "{" + ",\n ".join(lists) + "}\n"
+    text = json.dumps(workflow.to_dict())
+    for first_key in ('{"id": ', '{"source": '):  # Inside a name, these quotes would be escaped.
+        text = text.replace(f"[{first_key}", f"[\n  {first_key}").replace(f"}}, {first_key}", f"}},\n  {first_key}")
+    return text.replace('}], "edges": [', '}],\n "edges": [') + "\n"
