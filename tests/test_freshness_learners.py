@@ -116,5 +116,5 @@ def test_the_central_learner_trains_and_runs_from_the_command_line(cli):
 
 def test_a_run_that_diverges_stops_and_keeps_its_last_good_checkpoint(tmp_path):
     with pytest.raises(ew.InfeasibleError, match="diverged"):
-        ew.train_fresh(tmp_path / "c", SMALL, model="fed-drl", updates=400, learning_rate=1e4)
+        ew.train_fresh(tmp_path / "c", SMALL, model="fed-drl", updates=400, learning_rate=1e3)
     assert all(np.isfinite(array).all() for array in Checkpoint.read(tmp_path / "c", "fed-drl").arrays.values())

@@ -117,7 +117,9 @@ def _draw_spread(groups: Groups, name: str, baseline: str | None, ax: Axes) -> N
         shown = range(0, len(points), len(points) // 16 + 1)
         most = max(90 // len(shown), 6)
         ax.set_xticks(
-            shown, ["\n".join(plain(spelt(swept[at].get(key, "")), most) for key in keys) for at in shown], size=9
+            shown,
+            ["\n".join(plain(spelt(swept[at].get(key, "")), most) for key in keys) for at in shown],
+            size=9 if len(shown) < 9 else 6.5,
         )
     else:
         ax.set_xticks(

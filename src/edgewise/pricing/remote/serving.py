@@ -48,6 +48,7 @@ def serve(
         http="h11",  # It limits the size of headers.
         ws="none",
         lifespan="off",
+        log_config=None,  # Its own would close the handlers of the caller's logging.
         log_level="error",
         access_log=False,
         proxy_headers=False,
