@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -126,6 +127,13 @@ def test_a_study_in_code_takes_functions_and_objects(tmp_path):
     )
     result = ew.compare(study, workers=1)
     assert result.lines_of("makespan")[1].ties == 2
+    assert "over [/bold]" in str(
+        replace(
+            result,
+            baseline="[/bold]",
+            runs=[run._replace(method=run.method.replace("proxy", "[/bold]")) for run in result.runs],
+        )
+    )
     ew.write_study(result, tmp_path)
     assert "'=<b>" in (tmp_path / "runs.csv").read_text()
     assert r"=$<$b$>$\$x\_\&" in (tmp_path / "table.tex").read_text()

@@ -58,7 +58,9 @@ class Summary(NamedTuple):
         for title, columns, rows in (each.shortened(40) for each in self.tables):
             grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
             for index, column in enumerate(columns):
-                grid.add_column(column, justify="right" if index else "left", overflow="fold", no_wrap=bool(index))
+                grid.add_column(
+                    Text(printable(column)), justify="right" if index else "left", overflow="fold", no_wrap=bool(index)
+                )
             for cells in rows:
                 grid.add_row(*(Text(printable(cell)) for cell in cells))
             console.print(Text(f"\n{title}", "bold"), soft_wrap=True)

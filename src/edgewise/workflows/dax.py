@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, iterparse
 from defusedxml import DefusedXmlException, ElementTree
 
 from edgewise.errors import InputError, InputWarning, refuse_past
+from edgewise.files import AnyPath
 from edgewise.workflows.graph import Workflow, checked_amount
 from edgewise.workflows.jobs import Job, from_jobs
 
@@ -15,7 +16,7 @@ _DEEPEST = 100
 _NEGATIVE = re.compile(r"\s*-[\d.]+(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
-def from_dax(data: bytes, reference_speed: float | None) -> Workflow:
+def from_dax(data: bytes, reference_speed: float | None, path: AnyPath) -> Workflow:
     root = _parse(data)
     if root.tag.rpartition("}")[2] != "adag":
         raise InputError(f"the root element is <{root.tag}>, so this is not a DAX file, whose root is <adag>.")
@@ -51,9 +52,7 @@ def from_dax(data: bytes, reference_speed: float | None) -> Workflow:
     ]
     workflow = from_jobs(jobs, dependencies, reference_speed)
     if negatives:
-        warnings.warn(
-            f"the DAX file's {negatives:,} negative runtimes and sizes count as 0.", InputWarning, stacklevel=4
-        )
+        warnings.warn(f"{path}: {negatives:,} negative runtimes and sizes count as 0.", InputWarning, stacklevel=4)
     return workflow
 
 

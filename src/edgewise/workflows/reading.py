@@ -35,14 +35,15 @@ def read_workflow(
     with located(path):
         if (suffix := Path(path).suffix.lower() or ".json") not in _SUFFIXES:
             raise InputError(f'"{suffix}" is not a workflow format that Edgewise reads. Use {", ".join(_SUFFIXES)}.')
-        workflow = _parsed(read_bytes(path), suffix, speed, cycles_per_bit)
+        workflow = _parsed(path, suffix, speed, cycles_per_bit)
     workflow.path = str(path)
     if workflow.name == "workflow":
         workflow.name = Path(path).stem
     return workflow
 
 
-def _parsed(data: bytes, suffix: str, speed: float | None, cycles_per_bit: float) -> Workflow:
+def _parsed(path: AnyPath, suffix: str, speed: float | None, cycles_per_bit: float) -> Workflow:
+    data = read_bytes(path)
     match suffix:
         case ".json":
             tasks = max(map(data.count, (b'"cycles"', b'"runtimeInSeconds"', b'"runtime"', b'"cost"')))
@@ -50,7 +51,7 @@ def _parsed(data: bytes, suffix: str, speed: float | None, cycles_per_bit: float
             return _from_json(json_of(data), speed)
         case ".xml" | ".dax":
             _refuse_too_many(data.count(b"<job "), data.count(b"<parent "))
-            return from_dax(data, speed)
+            return from_dax(data, speed, path)
         case ".dot" | ".gv":
             from edgewise.workflows.dot import from_dot  # Graphviz loads only when it is needed.
 
@@ -58,7 +59,7 @@ def _parsed(data: bytes, suffix: str, speed: float | None, cycles_per_bit: float
             declared = islice(_DOT_TASK.finditer(data), MOST_TASKS + 1 if lists > MOST_TASKS >= lists - edges else 0)
             _refuse_too_many(max(lists - edges, sum(1 for _ in declared)), edges)
             return from_dot(data, speed, cycles_per_bit)
-    return from_stg(data, speed) if suffix == ".stg" else from_csv(data, speed)
+    return from_stg(data, speed) if suffix == ".stg" else from_csv(data, speed, path)
 
 
 def _refuse_too_many(tasks: int, edges: int) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 import numpy as np
 
 from edgewise.errors import InputError, InputWarning, listed
+from edgewise.files import AnyPath
 from edgewise.sheets import Sheet, sheet_of
 from edgewise.units import LARGEST, SIZE, TIME
 from edgewise.workflows.graph import MOST_TASKS, Edge, Task, Workflow
@@ -26,7 +27,7 @@ _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _NOBODY = ("", "-", "none", "na", "n/a", "null", "nan")
 
 
-def from_csv(data: bytes, reference_speed: float | None) -> Workflow:
+def from_csv(data: bytes, reference_speed: float | None, path: AnyPath) -> Workflow:
     needed = [("|".join(_IDS), f"{_CYCLES}|{_RUNTIME}")]
     sheet = sheet_of(data, needed, "no row that names the columns id, and cycles or runtime", lambda _: MOST_TASKS)
     if not (after := sheet.only(_PREDECESSORS)):
@@ -49,7 +50,7 @@ def from_csv(data: bytes, reference_speed: float | None) -> Workflow:
         map(Task, ids, amounts, *(_bytes(sheet, column) for column in sized)), edges, reference_speed=speed
     )
     if unread := [f'"{column}"' for column in sheet.columns if column and column not in (named, work, after, *sized)]:
-        warnings.warn(f"these columns are not read: {listed(unread)}.", InputWarning, stacklevel=4)
+        warnings.warn(f"{path}: these columns are not read: {listed(unread)}.", InputWarning, stacklevel=4)
     return workflow
 
 
