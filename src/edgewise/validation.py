@@ -1,20 +1,25 @@
 """Pydantic's findings, put as one message with the place, the cause and the fix."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, get_args
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from typing_extensions import get_type_hints
 
 from edgewise.errors import InputError, suggestion
+
+names_may_be_numbers = with_config(ConfigDict(coerce_numbers_to_str=True))
+"""For a typed dictionary."""
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def validate(schema: Any, document: object, context: object = None) -> Any:
     """`document` as an instance of `schema`, a pydantic model or a typed dictionary."""
     with explained(schema):
-        return TypeAdapter(schema).validate_python(document, context=context)
+        return _adapter(schema).validate_python(document, context=context)
 
 
 @contextmanager

@@ -45,7 +45,5 @@ def convened(servers: Servers, workflow: Workflow | None, *, timing: bool = Fals
     with located(servers.path):
         remote = RemoteSellers(servers.remote, load)
     with closing(remote):
-        terms = iter(remote.terms(timing))
-        known = tuple(server.on(next(terms)) if server.url else server for server in servers.servers)
-        yield Panel(Game.as_known(servers.model_copy(update={"servers": known}), workflow), remote)
+        yield Panel(Game.as_known(servers.on(remote.terms(timing)), workflow), remote)
         remote.confirm()

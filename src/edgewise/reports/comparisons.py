@@ -48,7 +48,7 @@ def _stamped(study: Comparison, draw: Callable[[Axes], None], ax: Axes) -> None:
 def _panels(groups: Groups, name: str) -> dict[str, Groups]:
     """One learner's curves share a panel. Several learners get a panel for each point of the sweep."""
     learning = [key for key, runs in groups.items() if any(name in run.curves for run in runs)]
-    points = {point: groups[point, method][0].settings for point, method in learning}
+    points = dict.fromkeys(point for point, _ in learning)
     if len({method for _, method in learning}) > 1:
         titles = {point: point for point in points}
     else:  # Too many lines are divided by the first swept setting.
@@ -96,11 +96,13 @@ def _draw_spread(groups: Groups, name: str, baseline: str | None, ax: Axes) -> N
     methods = [method for method in methods if method != baseline]
     width, legend, drawn = 0.8 / len(methods), dict[str, Artist](), [np.ones(int(bool(baseline)))]
     for (point, method), runs in groups.items():
+        if method == baseline:
+            continue
         if baseline:
             values = np.divide(*pairs_of(runs, groups[point, baseline], metric(name)))
         else:
             values = values_of(runs, metric(name))
-        if method == baseline or not len(values):
+        if not len(values):
             continue
         index, middle = methods.index(method), points.index(point)
         place = middle - 0.4 + width * (index + 0.5)

@@ -1,6 +1,5 @@
 """A study's folder of tables and figures."""
 
-import json
 from pathlib import Path
 
 from edgewise.errors import InputError
@@ -8,7 +7,7 @@ from edgewise.files import AnyPath, make_folder, write_file
 from edgewise.reports.figures import charts, render
 from edgewise.reports.page import Section, write_report
 from edgewise.reports.tables import to_csv, to_latex
-from edgewise.studies.comparison import Comparison
+from edgewise.studies.comparison import Comparison, store_comparison
 from edgewise.studies.papers.reproduction import FOLDER, Reproduction
 from edgewise.studies.statistics import Line
 
@@ -27,7 +26,7 @@ def write_study(
         for name, figure in result.figures.items():
             make_folder(folder / name)
             write_file(folder / name / "study.toml", (FOLDER / f"{name}.toml").read_bytes())
-            write_file(folder / name / "comparison.json", json.dumps(figure.to_dict()))
+            store_comparison(figure, folder / name)
             verdicts = [f"{claim.claim}: {claim.verdict}. {claim.numbers}." for claim in result.claims[name]]
             sections.append(Section(figure.title, verdicts, figure, _write_parts(figure, folder / name)))
     write_report(result, folder / "report.html", command=command, sections=sections)

@@ -1,7 +1,7 @@
 """The servers file: what each server can sell and at what cost, how they are joined, and who is buying."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -182,6 +182,11 @@ class Servers(Keys):
     @property
     def remote(self) -> list[Server]:
         return [server for server in self.servers if server.url]
+
+    def on(self, terms: Mapping[str, Terms]) -> Self:
+        """The servers as a buyer knows them, with each remote one on its terms."""
+        known = tuple(server.on(terms[server.name]) if server.url else server for server in self.servers)
+        return self.model_copy(update={"servers": known})
 
     def require_local(self) -> None:
         for server in self.remote:

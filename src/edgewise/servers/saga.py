@@ -4,26 +4,25 @@ import math
 from itertools import combinations
 from typing import Annotated
 
-from pydantic import ConfigDict, Field, with_config
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from edgewise.errors import InputError, refuse_past
 from edgewise.servers.model import Servers
-from edgewise.validation import validate
+from edgewise.validation import names_may_be_numbers, validate
 
 _MOST_NODES = 2_000
 _UNIT_SPEED = 1e9
 """A node of speed 1, in Hz: the speed at which a cost becomes cycles by default."""
-_names_may_be_numbers = with_config(ConfigDict(coerce_numbers_to_str=True))
 
 
-@_names_may_be_numbers
+@names_may_be_numbers
 class _Node(TypedDict):
     name: str
     speed: Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-@_names_may_be_numbers
+@names_may_be_numbers
 class _Edge(TypedDict):
     source: str
     target: str

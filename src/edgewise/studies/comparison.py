@@ -1,5 +1,6 @@
 """What `compare` returns."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +10,15 @@ from typing import Any
 from edgewise._version import __version__
 from edgewise.errors import listed, located
 from edgewise.estimates import Interval, show_estimate
-from edgewise.files import AnyPath, read_json, require_format
+from edgewise.files import AnyPath, read_json, require_format, write_file
 from edgewise.results import Result, Summary, Table
 from edgewise.studies.metrics import better_way, label_of, words_of
 from edgewise.studies.statistics import Line, Run, point_of, summarise
 from edgewise.studies.store import FORMAT
 from edgewise.units import show_number, show_time
 from edgewise.validation import validate
+
+_NAME = "comparison.json"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -137,9 +140,13 @@ class Comparison(Result):
         }
 
 
+def store_comparison(comparison: Comparison, folder: Path) -> None:
+    write_file(folder / _NAME, json.dumps(comparison.to_dict()))
+
+
 def read_comparison(path: AnyPath) -> Comparison:
     """A finished study, from its folder or its JSON. Nothing is run, so it needs neither the inputs nor the methods."""
-    file = Path(path, "comparison.json") if Path(path).is_dir() else Path(path)
+    file = Path(path, _NAME) if Path(path).is_dir() else Path(path)
     with located(file):
         document = validate(dict[str, Any], read_json(file))
         require_format(document, FORMAT)

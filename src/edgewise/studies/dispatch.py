@@ -46,6 +46,6 @@ def dispatch(jobs: Iterable[Job], workers: Workers) -> Iterator[list[tuple[Job, 
                 )
                 outcomes = [Outcome({}, {}, 0.0, cause)] * (losses[batch[0].key] >= _TRIES)
             finished += zip(batch, outcomes, strict=False)
-            took |= {job.call.digest: outcome.seconds for job, outcome in finished}
+            took |= {job.call.digest: outcome.seconds for job, outcome in zip(batch, outcomes, strict=False)}
             waiting.extendleft(reversed(batch[len(outcomes) :]))
     yield finished

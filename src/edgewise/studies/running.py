@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from edgewise.files import AnyPath, write_file
+from edgewise.files import AnyPath
 from edgewise.machine import usable_cores
 from edgewise.progress import Progress, silent
-from edgewise.studies.comparison import Comparison
+from edgewise.studies.comparison import Comparison, store_comparison
 from edgewise.studies.dispatch import dispatch
 from edgewise.studies.jobs import Expansion, Job
 from edgewise.studies.pace import Pace
@@ -38,7 +38,7 @@ def compare(
     folder = Path(output) if output else study.path and study.path.with_name(f"{study.path.stem}-results")
     (result,) = compare_all([study], folder, workers, ray, seed, progress)
     if folder:
-        write_file(folder / "comparison.json", json.dumps(result.to_dict()))
+        store_comparison(result, folder)
     return result
 
 
@@ -89,7 +89,7 @@ def _comparison(expansion: Expansion, store: Store, reused: int, folder: Path | 
         study.title or (study.path.stem if study.path else "The study"),
         study.kind,
         study.baseline or study.methods[0].name,
-        tuple(study.metrics or [expansion.kind.shown]),
+        tuple(study.metrics or expansion.kind.metrics[:1]),
         tuple(runs),
         reused=reused,
         folder=folder,

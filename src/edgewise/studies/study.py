@@ -62,12 +62,8 @@ class Study(Keys):
     methods: Annotated[list[Annotated[Any, BeforeValidator(_entrant)]], BeforeValidator(_as_list), Field(min_length=1)]
     inputs: _List | None = None
     """Files, globs, or tables of what to generate. Without any, it is the bundled example."""
-    seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(_seeds), Field(min_length=1)] = (
-        0,
-        1,
-        2,
-        3,
-        4,
+    seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(_seeds), Field(min_length=1)] = tuple(
+        range(5)
     )
     """A count, or a list."""
     baseline: str | None = None

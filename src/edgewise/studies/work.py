@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,12 +70,7 @@ def _outcome(order: Order) -> Outcome:
 def _call(data: bytes) -> tuple[Kind, dict[str, Any]]:
     """Kept, since JAX compiles a policy again if it is a new object."""
     name, arguments = cloudpickle.loads(data)
-    return _kind(name), arguments
-
-
-@cache
-def _kind(name: str) -> Kind:
-    return kind_named(name, Path())
+    return kind_named(name, Path()), arguments
 
 
 def _on_disk(value: Any, stack: ExitStack) -> Any:

@@ -2,23 +2,20 @@
 
 from typing import Any, NotRequired
 
-from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
-from edgewise.validation import validate
+from edgewise.validation import names_may_be_numbers, validate
 from edgewise.workflows.graph import Edge, Task, Workflow, checked_amount
 from edgewise.workflows.speed import to_cycles
 
-_names_may_be_numbers = with_config(ConfigDict(coerce_numbers_to_str=True))
 
-
-@_names_may_be_numbers
+@names_may_be_numbers
 class _Task(TypedDict):
     name: str
     cost: Any
 
 
-@_names_may_be_numbers
+@names_may_be_numbers
 class _Dependency(TypedDict):
     source: str
     target: str

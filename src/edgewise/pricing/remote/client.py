@@ -44,8 +44,8 @@ class RemoteSellers:
         self._sellers = [_Seller(server, load, trust) for server in servers]
         self._pool = ThreadPoolExecutor(len(servers))
 
-    def terms(self, timing: bool) -> list[Terms]:
-        return self._each(lambda _, seller: seller.terms(timing))
+    def terms(self, timing: bool) -> dict[str, Terms]:
+        return dict(self._each(lambda _, seller: (seller.server.name, seller.terms(timing))))
 
     def wanted(self, resource: Resource, offer: float, total: float, capacities: Floats) -> list[float]:
         return self._each(lambda index, seller: seller.wanted(resource, offer, total, float(capacities[index])))

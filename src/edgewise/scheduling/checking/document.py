@@ -2,19 +2,18 @@
 
 from typing import Annotated, NotRequired
 
-from pydantic import ConfigDict, Field, with_config
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from edgewise.errors import InputError, located
 from edgewise.files import AnyPath, read_json, require_format
 from edgewise.servers import Servers, Terms
-from edgewise.validation import validate
+from edgewise.validation import names_may_be_numbers, validate
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
-_ids_may_be_numbers = with_config(ConfigDict(coerce_numbers_to_str=True))
 
 
-@_ids_may_be_numbers
+@names_may_be_numbers
 class PlannedTask(TypedDict):
     id: str
     server: str
@@ -25,7 +24,7 @@ class PlannedTask(TypedDict):
     download: NotRequired[tuple[Number, Number] | None]
 
 
-@_ids_may_be_numbers
+@names_may_be_numbers
 class PlannedTransfer(TypedDict):
     source: str | None
     target: str | None
@@ -33,7 +32,7 @@ class PlannedTransfer(TypedDict):
     finish: Number
 
 
-@_ids_may_be_numbers
+@names_may_be_numbers
 class PlannedServer(TypedDict):
     name: str
     cores: NotRequired[int]
@@ -43,7 +42,7 @@ class PlannedServer(TypedDict):
     """What a remote seller said of itself."""
 
 
-@_ids_may_be_numbers
+@names_may_be_numbers
 class PlannedSale(TypedDict):
     name: str
     compute: Number
@@ -61,7 +60,7 @@ class PlannedMarket(TypedDict):
     servers: list[PlannedSale]
 
 
-@_ids_may_be_numbers
+@names_may_be_numbers
 class PlanDocument(TypedDict):
     tasks: list[PlannedTask]
     transfers: NotRequired[list[PlannedTransfer] | None]
@@ -94,5 +93,4 @@ def as_planned(servers: Servers, plan: PlanDocument) -> Servers:
     for server in servers.remote:
         if server.name not in terms:
             raise InputError(f'"{server.name}" is a remote seller, and the plan does not record its terms. Add them.')
-    known = tuple(server.on(terms[server.name]) if server.url else server for server in servers.servers)
-    return servers.model_copy(update={"servers": known})
+    return servers.on(terms)

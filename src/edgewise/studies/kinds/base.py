@@ -8,6 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 from edgewise.errors import InputError, located
 from edgewise.files import read_bytes
 from edgewise.studies.study import Settings
+from edgewise.workflows.graph import Workflow
+from edgewise.workflows.reading import read_workflow
 
 Metrics = dict[str, float | None]
 Curves = dict[str, list[float]]
@@ -41,9 +43,8 @@ class Attachment(NamedTuple):
 
 
 class Kind(ABC):
-    shown: ClassVar[str]
-    """The metric that a study shows, unless it names others."""
     metrics: ClassVar[tuple[str, ...]]
+    """A study shows the first, unless it names others."""
     input_keys: ClassVar[tuple[str, ...]]
     """The settings that change an input."""
     method_keys: ClassVar[tuple[str, ...]]
@@ -51,6 +52,7 @@ class Kind(ABC):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._workflows: dict[str, Workflow] = {}
 
     @abstractmethod
     def subject(self, source: Source, settings: Settings) -> Any:
@@ -62,6 +64,12 @@ class Kind(ABC):
 
     @abstractmethod
     def run(self, subject: Any, seed: int, **arguments: Any) -> tuple[Metrics, Curves]: ...
+
+    def workflow(self, path: Path, **options: Any) -> Workflow:
+        """Read once, however many inputs or points of a sweep use it."""
+        if (memo := repr((path, options))) not in self._workflows:
+            self._workflows[memo] = read_workflow(path, **options)
+        return self._workflows[memo]
 
     def file(self, key: str, name: object) -> Path:
         if not isinstance(name, str | Path):

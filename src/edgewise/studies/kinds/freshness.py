@@ -22,7 +22,6 @@ _OF_A_POLICY = ("mean_age", "peak_age", "worst_age", "delivered_packets", "deliv
 
 
 class FreshnessKind(Kind):
-    shown = "mean_age"
     metrics = (*_OF_A_POLICY, "lower_bound")
     input_keys = tuple(Scenario.model_fields)
     method_keys = ("slots", "runs", *_TRAINING_KEYS)

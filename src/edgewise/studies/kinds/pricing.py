@@ -16,7 +16,6 @@ from edgewise.studies.kinds.markets import SERVERS_KEYS, changed, table_one
 from edgewise.studies.study import Settings
 from edgewise.validation import real_number, whole_number
 from edgewise.workflows.graph import Workflow
-from edgewise.workflows.reading import read_workflow
 
 _POINTS = 200
 """Of a curve."""
@@ -25,7 +24,6 @@ _OF_SERVERS = tuple(f"server_{number}_utility" for number in range(1, 5))
 
 
 class PricingKind(Kind):
-    shown = "utility"
     metrics = (*_OF_A_ROUND, *_OF_SERVERS, "distance", "regret", "cost", "rounds", "converged")
     input_keys = ("servers", "workflow", "reference_speed", *SERVERS_KEYS)
     method_keys = ("rounds", "history_only", "tolerance")
@@ -33,7 +31,7 @@ class PricingKind(Kind):
     def subject(self, source: Source, settings: Settings) -> tuple[Servers, Workflow | None]:
         servers, workflow = changed(_servers(source, settings), settings), settings.get("workflow")
         if not isinstance(workflow, Workflow | None):
-            workflow = read_workflow(self.file("workflow", workflow), reference_speed=settings.get("reference_speed"))
+            workflow = self.workflow(self.file("workflow", workflow), reference_speed=settings.get("reference_speed"))
         Game.of(servers, workflow)
         return servers, workflow
 

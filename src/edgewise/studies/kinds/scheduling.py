@@ -1,5 +1,6 @@
 """Studies of schedulers on servers that you own."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -17,14 +18,12 @@ from edgewise.studies.kinds.markets import SERVERS_KEYS, changed
 from edgewise.studies.study import Settings
 from edgewise.workflows.generator import generate
 from edgewise.workflows.graph import Workflow
-from edgewise.workflows.reading import read_workflow
 
 _READING_KEYS = ("reference_speed", "cycles_per_bit")
 _SHAPE_KEYS = ("tasks", "fat", "density", "regularity", "jump", "branches", "ccr", "speed", "rate")
 
 
 class SchedulingKind(Kind):
-    shown = "makespan"
     metrics: ClassVar[tuple[str, ...]] = ("makespan", "lower_bound", "over_bound", "speedup", "energy")
     input_keys = ("servers", *SERVERS_KEYS, *_READING_KEYS, *_SHAPE_KEYS)
     method_keys: ClassVar[tuple[str, ...]] = ("time_limit", "sharing", "weights", "samples")
@@ -34,7 +33,7 @@ class SchedulingKind(Kind):
         self._read_servers = cache(lambda path: read_servers(path) if path else example_servers())
 
     def subject(self, source: Source, settings: Settings) -> tuple[Workflow, Servers]:
-        workflow = _workflow(source, settings)
+        workflow = _workflow(source, settings, self.workflow)
         servers = changed(self.servers(source, settings.get("servers")), settings)
         servers.required_network()
         refuse_too_large(workflow, servers)
@@ -72,7 +71,7 @@ def schedule_metrics(found: Schedule) -> Metrics:
     }
 
 
-def _workflow(source: Source, settings: Settings) -> Workflow:
+def _workflow(source: Source, settings: Settings, read: Callable[..., Workflow]) -> Workflow:
     if not isinstance(source.origin, Generated) and (shape := list(among(settings, _SHAPE_KEYS))):
         raise InputError(f"{shape[0]} is only for generated inputs, and {source.name} is not. Put it beside generate.")
     match source.origin:
@@ -80,7 +79,7 @@ def _workflow(source: Source, settings: Settings) -> Workflow:
             with located(source.name):
                 return generate(**among(settings, _SHAPE_KEYS), seed=seed)
         case Path() as path:
-            return read_workflow(path, **among(settings, _READING_KEYS))
+            return read(path, **among(settings, _READING_KEYS))
         case Workflow() as workflow:
             return workflow
         case None:

@@ -30,7 +30,7 @@ class Group(NumPyClient):  # type: ignore[misc]
         self.remembered = 0
 
     def get_properties(self, config: Any) -> dict[str, Scalar]:
-        return {"token": self.token, "scenario": f"{self.scenario.counts} {digest_of(self.scenario)}"}
+        return {"token": self.token, "scenario": identity_of(self.scenario)}
 
     def fit(self, parameters: NDArrays, config: dict[str, Scalar]) -> tuple[NDArrays, int, dict[str, Scalar]]:
         (own, mean, shared), first_row, first = parameters, int(config["first row"]), int(config["first update"])
@@ -50,6 +50,11 @@ class Group(NumPyClient):  # type: ignore[misc]
             self.remembered += 1
         terminals, shared = map(np.asarray, flattened(self.trees))
         return [terminals[rows], shared], len(own), {}
+
+
+def identity_of(scenario: Scenario) -> str:
+    """What a group and its leader must agree on."""
+    return f"{scenario.counts} {digest_of(scenario)}"
 
 
 def join(port: int, scenario: Scenario, token: str) -> None:

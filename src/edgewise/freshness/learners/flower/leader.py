@@ -18,7 +18,7 @@ from flwr.server.superlink.fleet.grpc_bidi.grpc_server import start_grpc_server
 from edgewise.addresses import token_of
 from edgewise.errors import InputError, located
 from edgewise.freshness.learners.flower import LOOPBACK
-from edgewise.freshness.learners.flower.client import join
+from edgewise.freshness.learners.flower.client import identity_of, join
 from edgewise.freshness.learners.flower.parameters import Flat, flattened, networks_of, with_flat
 from edgewise.freshness.learners.flower.strategy import Mixing
 from edgewise.freshness.learners.learner import Learner
@@ -62,9 +62,7 @@ def federation(learner: Learner, groups: int, port: int | None, progress: Progre
             stack.callback((process := new_process()).shutdown, kill_workers=True)
             started.append(process.submit(join, free, learner.scenario, token))
         progress(0.0, f"waiting for {groups} groups on port {free}")
-        clients = _gather(
-            manager, groups, f"{token} {learner.scenario.counts} {settings['digest of scenario']}", started
-        )
+        clients = _gather(manager, groups, f"{token} {identity_of(learner.scenario)}", started)
         strategy = Mixing(clients, settings["terminals"], settings["omega"], settings["updates"])
         strategy.config["settings"] = json.dumps(settings)
         yield Leader(learner, server := Server(client_manager=manager, strategy=strategy))
