@@ -42,8 +42,8 @@ def price(
 
     The servers' energy costs depend on the size of `workflow`; without one, they price for a single small task.
     `method` is a name, a function of your own, or "module:function": by default "exact", or "negotiate" with remote
-    sellers. `rounds` and `history_only` (servers do not see
-    the current offer) are for the learners, and `tolerance` is for `alternate`.
+    sellers. `rounds` and `history_only` (servers do not see the current offer) are for the learners, and `tolerance`
+    is for `alternate`.
     """
     method = usual_method(servers) if method is None else method
     if callable(method) or ":" in method:
@@ -57,10 +57,11 @@ def price(
         raise InputError(
             f'history-only is an ablation of the learners, and "{method}" is not one. Use the method "ppo".'
         )
+    tolerance = real_number("tolerance", tolerance, *TOLERANCES)
     if method == "negotiate":
         with convened(servers, workflow) as panel:
             return negotiated(panel, progress)
-    tolerance, game = real_number("tolerance", tolerance, *TOLERANCES), Game.of(servers, workflow)
+    game = Game.of(servers, workflow)
     truth = exact(game)
     if method == "alternate":
         return Market(game, method, alternate(game, tolerance, progress), truth)
